@@ -1,0 +1,152 @@
+#include "attune/base/settings.h"
+
+#include "attune/base/log.h"
+#include "attune/base/quantity.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXIT_USAGE 2
+
+bool setting_bool(const char *text, void *field, GError **error) {
+    if (!g_str_equal(text, "true") && !g_str_equal(text, "false"))
+        return error_set(error, ERROR_INVALID, "\"%s\" is neither true nor false", text);
+    *(bool *)field = g_str_equal(text, "true");
+    return true;
+}
+
+bool setting_string(const char *text, void *field, G_GNUC_UNUSED GError **error) {
+    *(const char **)field = text;
+    return true;
+}
+
+bool setting_strings(const char *text, void *field, G_GNUC_UNUSED GError **error) {
+    GPtrArray **list = field;
+
+    if (!*list)
+        *list = g_ptr_array_new();
+    g_ptr_array_add(*list, (char *)text);
+    return true;
+}
+
+bool setting_count(const char *text, void *field, GError **error) {
+    if (!g_ascii_string_to_signed(text, 10, 0, INT32_MAX, field, NULL))
+        return error_set(error, ERROR_INVALID, "\"%s\" is not a whole number from 0 to %d", text, INT32_MAX);
+    return true;
+}
+
+bool setting_duration(const char *text, void *field, GError **error) {
+    Duration duration;
+
+    if (!duration_parse(text, &duration, error))
+        return false;
+    if (duration.usec <= 0)
+        return error_set(error, ERROR_INVALID, "\"%s\" is not above zero", text);
+    *(Duration *)field = duration;
+    return true;
+}
+
+bool setting_cpu(const char *text, void *field, GError **error) {
+    return amount_parse(RESOURCE_CPU, text, field, error);
+}
+
+bool setting_memory(const char *text, void *field, GError **error) {
+    return amount_parse(RESOURCE_MEMORY, text, field, error);
+}
+
+bool setting_log_level(const char *text, void *field, GError **error) {
+    return log_level_parse(text, field, error);
+}
+
+static bool store(const Setting *setting, const char *text, void *config, GError **error) {
+    if (setting->parse(text, (char *)config + setting->offset, error))
+        return true;
+    g_prefix_error(error, "--%s: ", setting->name);
+    return false;
+}
+
+/* Finds the row for "--name", "--name=value", "-n", "-nvalue" or "-n=value"; *value is NULL if none came. */
+static const Setting *find(const CommandLine *line, const char *argument, const char **value) {
+    bool is_long = argument[1] == '-';
+    const char *name = argument + 1 + is_long;
+    size_t length = is_long ? strcspn(name, "=") : 1;
+
+    *value = name[length] ? name + length + (name[length] == '=') : NULL;
+    for (size_t i = 0; i < line->setting_count; i++) {
+        const Setting *setting = &line->settings[i];
+
+        if (is_long ? strlen(setting->name) == length && strncmp(setting->name, name, length) == 0
+                    : setting->letter == *name)
+            return setting;
+    }
+    return NULL;
+}
+
+bool settings_parse(const CommandLine *line, int argc, char **argv, void *config, GPtrArray *operands,
+                    GError **error) {
+    for (size_t i = 0; i < line->setting_count; i++)
+        if (line->settings[i].fallback &&
+            !store(&line->settings[i], line->settings[i].fallback, config, error))
+            return false;
+
+    for (int i = 1; i < argc; i++) {
+        const char *value = NULL;
+
+        if (argv[i][0] != '-' || argv[i][1] == '\0') {
+            if (!operands)
+                return error_set(error, ERROR_INVALID, "unexpected argument \"%s\"", argv[i]);
+            g_ptr_array_add(operands, argv[i]);
+            continue;
+        }
+
+        const Setting *setting = find(line, argv[i], &value);
+        if (!setting)
+            return error_set(error, ERROR_INVALID, "unknown flag %.*s", (int)strcspn(argv[i], "="), argv[i]);
+        if (!value && setting->value && i + 1 == argc)
+            return error_set(error, ERROR_INVALID, "--%s: needs a value", setting->name);
+        if (!value)
+            value = setting->value ? argv[++i] : "true";
+        if (!store(setting, value, config, error))
+            return false;
+    }
+    return true;
+}
+
+static void print_help(const CommandLine *line) {
+    printf("Usage: %s [FLAGS]\n\n%s\n\nFlags:\n", line->program, line->summary);
+    for (size_t i = 0; i < line->setting_count; i++) {
+        const Setting *setting = &line->settings[i];
+        g_autofree char *flag = g_strjoin(" ", setting->name, setting->value, NULL);
+
+        if (setting->letter)
+            printf("  -%c, ", setting->letter);
+        else
+            printf("      ");
+        printf("--%-34s %s", flag, setting->help);
+        if (setting->fallback)
+            printf(" (default %s)", setting->fallback);
+        printf("\n");
+    }
+    printf("  -h, --%-34s %s\n", "help", "Show this text");
+    printf("      --%-34s %s\n", "version", "Show the version");
+}
+
+void settings_parse_or_exit(const CommandLine *line, int argc, char **argv, void *config,
+                            GPtrArray *operands) {
+    g_autoptr(GError) error = NULL;
+
+    for (int i = 1; i < argc; i++) {
+        if (g_str_equal(argv[i], "--help") || g_str_equal(argv[i], "-h"))
+            print_help(line);
+        else if (g_str_equal(argv[i], "--version"))
+            printf("%s %s\n", line->program, ATTUNE_VERSION);
+        else
+            continue;
+        exit(EXIT_SUCCESS);
+    }
+    if (!settings_parse(line, argc, argv, config, operands, &error)) {
+        fprintf(stderr, "%s: %s (see --help)\n", line->program, error->message);
+        exit(EXIT_USAGE);
+    }
+}

@@ -1,0 +1,4 @@
+subdir('base')
+subdir('wire')
+subdir('sizing')
+subdir('kube')

@@ -1,0 +1,6 @@
+unit_tests += {
+    'quantity': [base],
+    'settings': [base],
+    'units': [base],
+    'loop': [base],
+}

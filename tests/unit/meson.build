@@ -1,0 +1,12 @@
+cmocka = dependency('cmocka', include_type: 'system')
+
+# Each folder adds 'NAME': [dependencies] here for its NAME.c.
+foreach part : ['base', 'wire', 'sizing', 'kube', 'agent', 'aggregator']
+    unit_tests = {}
+    subdir(part)
+    foreach name, needs : unit_tests
+        id = part + '-' + name
+        program = executable(id, part / name + '.c', dependencies: [cmocka, needs])
+        test(id, program, suite: part, timeout: 300, env: ['G_SLICE=always-malloc'])
+    endforeach
+endforeach
