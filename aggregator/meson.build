@@ -1,1 +1,16 @@
-# aggregator
+aggregator_needs = [
+    base,
+    sizing,
+    wire,
+]
+
+aggregator_sources = []
+foreach part : ['apply', 'history', 'ingest', 'metrics', 'policy', 'tls']
+    subdir(part)
+endforeach
+
+# Everything but main(), so that unit tests can link it.
+aggregator_core = declare_dependency(
+    dependencies: aggregator_needs,
+    link_with: static_library('attune-aggregator-core', aggregator_sources, dependencies: aggregator_needs),
+)

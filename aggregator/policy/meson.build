@@ -1,0 +1,2 @@
+aggregator_sources += files(
+)
