@@ -1,8 +1,10 @@
 /* The settings in force for one policy: every layer merged, every value parsed and in range.
- * It is derived afresh from the API objects and never written back. */
+ * It is derived afresh from the API objects and never written back. docs/policy.md describes the fields. */
 #pragma once
 
 #include "attune/base/units.h"
+
+#include <jansson.h>
 
 #define AMOUNT_UNLIMITED INT64_C(-1)
 
@@ -21,6 +23,45 @@ typedef enum {
     AGGREGATION_NONE, /* each pod gives its own sample */
 } Aggregation;
 
+typedef enum {
+    RUNTIME_GENERIC,
+    RUNTIME_GOLANG,
+    RUNTIME_PYTHON,
+    RUNTIME_NODEJS,
+    RUNTIME_JAVA,
+} Runtime;
+
+typedef enum {
+    PROVIDER_AGENTS, /* no layer names a provider */
+    PROVIDER_PROMETHEUS,
+    PROVIDER_DATADOG,
+    PROVIDER_CLOUDWATCH,
+    PROVIDER_VPA,
+} Provider;
+
+typedef enum {
+    PERSIST_NEVER,
+    PERSIST_AFTER_RESIZE,
+    PERSIST_ON_RECOMMENDATION,
+} Persistence;
+
+/* Where a value can come from. For each field, the first layer that sets it wins. */
+typedef enum {
+    LAYER_POLICY,
+    LAYER_NAMESPACE_DEFAULTS,
+    LAYER_CLUSTER_DEFAULTS,
+    LAYER_RUNTIME_PROFILE,
+    LAYER_BUILT_IN,
+    LAYER_COUNT,
+} Layer;
+
+/* Exactly one of name and selector is set. */
+typedef struct {
+    const char *kind; /* as the API spells it: "Deployment" */
+    const char *name;
+    const json_t *selector; /* a LabelSelector with at least one term */
+} PolicyTarget;
+
 typedef struct {
     int percentile;
     double overhead_percent;
@@ -29,9 +70,11 @@ typedef struct {
     Amount max_allowed; /* or AMOUNT_UNLIMITED */
     bool controls_limit;
     bool allow_decrease;
+    int max_change_percent; /* already folded into the next two */
     int max_increase_percent;
     int max_decrease_percent;
     Amount max_increase_per_minute; /* or AMOUNT_UNLIMITED */
+    Amount max_increase_per_cycle;  /* or AMOUNT_UNLIMITED */
 } ResourcePolicy;
 
 typedef struct {
@@ -43,19 +86,110 @@ typedef struct {
 } HistoryPolicy;
 
 typedef struct {
+    Provider provider;
+    const json_t *settings;                       /* the provider's block; NULL for the agents */
+    const char *recording_metric[RESOURCE_COUNT]; /* or NULL */
+} SourcePolicy;
+
+/* For CPU only. The multiplier is 0 if there is no boost. */
+typedef struct {
+    double multiplier;
+    Duration duration;
+} BoostPolicy;
+
+/* The percentage is 0 if no layer has a canary block. */
+typedef struct {
+    int percentage;
+    Duration observation_period;
+    bool auto_promote;
+} CanaryPolicy;
+
+/* [start, end) in minutes after midnight. If end < start it runs into the next day. */
+typedef struct {
+    int start, end;
+} DayWindow;
+
+#define EVERY_DAY 0xfeU
+
+typedef struct {
+    DayWindow *windows; /* none means all day */
+    size_t window_count;
+    unsigned days;    /* bit 1 << GDateWeekday for each day allowed */
+    const char *zone; /* shaped like an IANA name; whoever reads the zone database learns if it exists */
+} SchedulePolicy;
+
+/* One field in force, and where it came from. A block that is inherited whole counts as one field. */
+typedef struct {
+    const char *path; /* below `spec`: "cpu.percentile" */
+    const json_t *value;
+    Layer layer;
+    bool ignored; /* it asks for something that this version does not do */
+} PolicyField;
+
+/* Everything it points to lives as long as it does, and is read-only. */
+typedef struct {
+    PolicyTarget target;
     Mode mode;
     bool paused;
     int weight;
+    const json_t *excluded_containers; /* or NULL; see policy_excludes() */
+    bool exclude_known_sidecars;
+    Runtime runtime;
+
     ResourcePolicy of[RESOURCE_COUNT];
     int usage_margin_percent;   /* a memory limit stays this far above usage */
     double memory_gib_per_core; /* 0 unless memory is derived from CPU */
+    BoostPolicy boost;
     HistoryPolicy history;
+    SourcePolicy source;
+
     Duration cooldown;
     int max_concurrent_resizes;
+    bool auto_revert;
+    bool initial_sizing;
+    bool may_recreate;
+    Duration safety_period; /* its own field, else the canary's period, else the built-in one */
+    CanaryPolicy canary;
+    SchedulePolicy schedule;
+    Persistence persistence;
+    const json_t *guardrails; /* or NULL */
+    const json_t *exports;    /* or NULL */
+
     int max_status_recommendations;
     bool explain_in_status;
     double price_per_hour[RESOURCE_COUNT]; /* of a core, and of a GiB */
+
+    PolicyField *fields; /* those that have a value at some layer, always in the same order */
+    size_t field_count;
+    char *layer_names[LAYER_COUNT]; /* for people: "AttuneDefaults global", "the built-in default" */
+    json_t *merged;                 /* private: holds the values that the rest points into */
 } Policy;
+
+/* An API object's name and its `spec`. All zero if there is no such object. */
+typedef struct {
+    const char *name;
+    const json_t *spec;
+} NamedSpec;
+
+/* Merges the layers and checks the outcome. The arguments are neither changed nor referred to afterwards.
+ * On ERROR_INVALID the message names the field, the cause, and the layer of each value at fault. */
+Policy *policy_resolve(NamedSpec policy, NamedSpec namespace_defaults, NamedSpec cluster_defaults,
+                       GError **error);
+void policy_free(Policy *policy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+
+/* Whether the container is excluded by name, or as a well-known sidecar. */
+bool policy_excludes(const Policy *policy, const char *container);
+
+/* NULL if no layer gives the field a value. */
+const PolicyField *policy_field(const Policy *policy, const char *path);
+
+/* The paths of the ignored fields, joined by ", ", or NULL if there are none. Free it with g_free(). */
+char *policy_ignored_fields(const Policy *policy);
+
+/* As the API spells them: "OneShot"; "prometheus". PROVIDER_AGENTS is "agents". */
+const char *mode_name(Mode mode);
+const char *provider_name(Provider provider);
 
 static inline bool mode_applies(Mode mode) {
     return mode != MODE_OBSERVE && mode != MODE_RECOMMEND;
