@@ -1,0 +1,63 @@
+/* Every metric the aggregator exports. A new one takes a line here, a row in table.c and a row in
+ * docs/metrics.md. The comments give the labels, in the order in which their values are passed. */
+#pragma once
+
+#include <stddef.h>
+
+typedef enum {
+    METRIC_RESIZES,               /* namespace, workload, resource, result */
+    METRIC_RESIZE_DURATION,       /* namespace, workload */
+    METRIC_INFEASIBLE_SKIPPED,    /* namespace, workload */
+    METRIC_BUDGET_EXHAUSTED,      /* namespace, policy */
+    METRIC_STALE_RECOMMENDATIONS, /* namespace, policy */
+    METRIC_REQUEST_CLAMPED,       /* namespace, policy, container, resource */
+    METRIC_MEMORY_LIMIT_DECREASE, /* namespace, policy, result */
+    METRIC_CAPACITY_SKIPS,        /* namespace, policy, reason */
+    METRIC_PODS_DEFERRED,         /* namespace, policy */
+    METRIC_PODS_INFEASIBLE,       /* namespace, policy */
+    METRIC_DEFERRED_AGE,          /* namespace, policy */
+
+    METRIC_RECOMMENDATION_CPU,    /* namespace, workload, container */
+    METRIC_RECOMMENDATION_MEMORY, /* namespace, workload, container */
+    METRIC_CONFIDENCE,            /* namespace, workload, container */
+    METRIC_BURST_FACTOR,          /* namespace, workload, container, resource */
+
+    METRIC_SAVINGS_CPU,      /* namespace */
+    METRIC_SAVINGS_MEMORY,   /* namespace */
+    METRIC_SAVINGS_DOLLARS,  /* namespace */
+    METRIC_RECLAIMED_CPU,    /* namespace, policy */
+    METRIC_RECLAIMED_MEMORY, /* namespace, policy */
+
+    METRIC_RECONCILE_ERRORS,   /* error_type */
+    METRIC_RECONCILE_DURATION, /* controller, namespace, policy */
+
+    METRIC_CERTIFICATE_EXPIRY, /* certificate */
+    METRIC_CERTIFICATE_ERRORS,
+
+    METRIC_BUILD_INFO, /* version */
+    METRIC_PROCESS_CPU,
+    METRIC_PROCESS_MEMORY,
+    METRIC_PROCESS_OPEN_FDS,
+    METRIC_PROCESS_MAX_FDS,
+    METRIC_PROCESS_START_TIME,
+
+    METRIC_COUNT,
+} Metric;
+
+typedef enum {
+    METRIC_TYPE_COUNTER,
+    METRIC_TYPE_GAUGE,
+    METRIC_TYPE_HISTOGRAM,
+} MetricType;
+
+#define METRIC_MAX_LABELS 5
+
+typedef struct {
+    const char *name;
+    MetricType type;
+    const char *help;
+    const char *labels[METRIC_MAX_LABELS + 1]; /* ends with NULL */
+    const double *buckets;                     /* a histogram's upper bounds, rising to INFINITY */
+} MetricSpec;
+
+extern const MetricSpec metric_table[METRIC_COUNT];

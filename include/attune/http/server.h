@@ -1,0 +1,93 @@
+/* An HTTP/1.1 server, with or without TLS, on threads of its own.
+ *
+ * A route's handlers run on those threads and must not block. A handler is given the request's turn,
+ * and ends it with exactly one call, http_accept() or an http_reply*(). It may make that call before it
+ * returns, or keep the pointer and make it later from any thread; the connection sleeps meanwhile. Until
+ * that call the request stays valid, even if the client has left or the server has been freed. After
+ * it, neither the request nor anything borrowed from it may be touched. */
+#pragma once
+
+#include "attune/base/units.h"
+
+typedef enum {
+    HTTP_OK = 200,
+    HTTP_NO_CONTENT = 204,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_CONFLICT = 409,
+    HTTP_CONTENT_TOO_LARGE = 413,
+    HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_INTERNAL_ERROR = 500,
+    HTTP_UNAVAILABLE = 503,
+} HttpStatus;
+
+typedef struct HttpServer HttpServer;
+typedef struct HttpRequest HttpRequest;
+
+/* `data` is the route's. */
+typedef void HttpHandler(HttpRequest *request, void *data);
+
+typedef struct {
+    const char *method; /* "GET" also serves HEAD */
+    const char *path;
+    HttpHandler *handle; /* runs once the whole body is in, and ends with a reply */
+    void *data;
+    bool prefix;     /* also match whatever starts with `path` */
+    size_t max_body; /* a longer body gets 413, unread if its length was declared */
+    /* Optional. Runs on the headers alone, and ends with http_accept() or with a reply. A refused
+     * request's body is never read, so its connection is closed. */
+    HttpHandler *admit;
+} HttpRoute;
+
+typedef struct {
+    const char *address;     /* "host:port", "[::1]:port", or ":port" for every address; port 0 picks one */
+    const HttpRoute *routes; /* the first match wins; the array is copied, its strings are not */
+    size_t route_count;
+    bool tls;                 /* handshakes fail until http_server_set_certificate() */
+    unsigned threads;         /* default 1 */
+    unsigned max_connections; /* default 256; the process's descriptor limit is raised to fit */
+    Duration idle_timeout;    /* default 1m, in whole seconds; does not run during a handler's turn */
+} HttpServerOptions;
+
+/* Handlers may run before this returns. */
+HttpServer *http_server_new(const HttpServerOptions *options, GError **error);
+
+/* Closes every connection and joins the threads: no handler runs afterwards. Turns that are still open
+ * must be ended as usual, before or after; their replies go nowhere. */
+void http_server_free(HttpServer *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpServer, http_server_free)
+
+uint16_t http_server_port(const HttpServer *server);
+
+/* From any thread; both are PEM. New connections get this certificate, and open ones carry on.
+ * On failure the earlier one stays. */
+bool http_server_set_certificate(HttpServer *server, const char *certificate, const char *key,
+                                 GError **error);
+
+const char *http_request_method(const HttpRequest *request);
+const char *http_request_path(const HttpRequest *request); /* decoded, without the query */
+const char *http_request_peer(const HttpRequest *request); /* the client's IP address */
+const char *http_request_header(const HttpRequest *request, const char *name); /* in any case; or NULL */
+const char *http_request_query(const HttpRequest *request, const char *name);  /* decoded; or NULL */
+/* Never NULL, and followed by a NUL that *length does not count. */
+const char *http_request_body(const HttpRequest *request, size_t *length);
+
+/* Carries what `admit` learned to `handle`. It is freed with the request, on any thread. */
+void http_request_set_context(HttpRequest *request, void *context, GDestroyNotify free_context);
+void *http_request_context(const HttpRequest *request);
+
+/* Adds a header to the reply to come. Control characters in the value become spaces. */
+void http_add_header(HttpRequest *request, const char *name, const char *value);
+
+/* Ends the turn of `admit`: the body is read, and `handle` runs unless the client gives up first. */
+void http_accept(HttpRequest *request);
+
+/* Copies the body. With no body, content_type may be NULL. */
+void http_reply(HttpRequest *request, HttpStatus status, const char *content_type, const void *body,
+                size_t length);
+/* One line of plain text. */
+G_GNUC_PRINTF(3, 4) void http_reply_text(HttpRequest *request, HttpStatus status, const char *format, ...);
