@@ -1,0 +1,41 @@
+/* Writing reports, and the bounds that every report keeps. The messages are in lib/wire/report.proto. */
+#pragma once
+
+#include "attune/base/units.h"
+#include "lib/wire/report.pb-c.h"
+
+#define REPORT_PATH "/v1/reports"
+#define REPORT_CONTENT_TYPE "application/x-protobuf"
+#define REPORT_TOKEN_AUDIENCE "attune.io"
+#define REPORT_BOOT_ID_SIZE 16
+
+#define REPORT_MAX_BYTES MIB
+#define REPORT_MAX_CONTAINERS 2048
+#define REPORT_MAX_EVENTS 1024
+#define REPORT_MAX_WINDOW HOURS(1)
+#define REPORT_MAX_AGE HOURS(24)
+/* Readings further apart than this are a gap. */
+#define REPORT_MAX_STEP SECONDS(5)
+
+/* What a node has to tell, encoded as it is added. There is no limit to how much: a draft that would
+ * break the bounds above goes out as several reports, and events always go apart from summaries. */
+typedef struct Draft Draft;
+
+/* `window` is the time that its summaries cover, or 0 if it is only for events. A draft with a window
+ * and nothing in it is still sent, which says that the node is alive and sees no containers. */
+Draft *draft_new(Duration window);
+void draft_free(Draft *draft);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+/* Both copy. An event's `age_usec` runs up to the call of uplink_send(). */
+void draft_add_container(Draft *draft, const Wire__ContainerSummary *container);
+void draft_add_event(Draft *draft, const Wire__Event *event);
+
+/* The contents of one report: an encoded Report that lacks only the fields which name its sender. */
+typedef struct {
+    GBytes *body;
+    size_t events; /* above 0 exactly when it holds events, and then it holds no summaries */
+} DraftPart;
+
+/* Ends the draft: nothing more may be added. Gives its parts, which it still owns. */
+const DraftPart *draft_parts(Draft *draft, size_t *ret_count);

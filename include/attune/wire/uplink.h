@@ -1,0 +1,60 @@
+/* Carries one node's reports to one aggregator, over HTTPS. Everything here belongs to the loop's thread.
+ *
+ * Reports wait in a bounded queue until they are acknowledged. Summaries arrive in order, and so do events,
+ * but events go first. Failures are retried with jitter and logged when the state changes, so a caller has
+ * no errors to handle. */
+#pragma once
+
+#include "attune/base/loop.h"
+#include "attune/wire/report.h"
+
+/* The connections that any number of uplinks share. Free it after them. */
+typedef struct Transport Transport;
+
+Transport *transport_new(sd_event *loop);
+void transport_free(Transport *transport);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transport, transport_free)
+
+/* Gives the bearer token for one attempt, to be freed with g_free(), or NULL and an error. Must not block. */
+typedef char *UplinkTokenFunc(void *data, GError **error);
+
+/* Strings are copied. Both files may be missing at first, and may be replaced at any time. */
+typedef struct {
+    const char *url; /* "https://host:port", to which REPORT_PATH is added */
+    const char *node;
+    const char *ca_file; /* the only authority trusted */
+
+    const char *token_file; /* or, if NULL: */
+    UplinkTokenFunc *token_func;
+    void *token_data;
+
+    size_t queue_bytes; /* 0 means 4 MiB */
+} UplinkOptions;
+
+typedef struct Uplink Uplink;
+
+/* Fails only for options that can never work, such as a URL that is not https. */
+Uplink *uplink_new(Transport *transport, const UplinkOptions *options, GError **error);
+void uplink_free(Uplink *uplink);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Uplink, uplink_free)
+
+/* What reports say of the agent from now on. `sampler` is copied. `lost_events` is the total of events
+ * lost before they reached the uplink, which adds its own drops. */
+void uplink_set_agent(Uplink *uplink, const char *sampler, Duration sample_period, uint64_t lost_events);
+
+/* Queues the draft as made at this moment. The caller still frees it, and may give it to other uplinks. */
+void uplink_send(Uplink *uplink, Draft *draft);
+
+/* For shutdown: sends what is queued, giving up at the first failure or after `patience`. It blocks, and
+ * needs no running loop, so call it once sd_event_loop() has returned. True if nothing is left. */
+bool uplink_flush(Uplink *uplink, Duration patience);
+
+typedef struct {
+    uint64_t delivered_reports;
+    uint64_t dropped_reports; /* for want of room, for age, or refused as malformed */
+    uint64_t dropped_events;  /* in those reports */
+    uint64_t failed_attempts;
+    size_t queued_reports, queued_bytes;
+} UplinkStats;
+
+UplinkStats uplink_stats(const Uplink *uplink);
