@@ -6,10 +6,21 @@ report_proto = custom_target(
     command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
 )
 
+wire_sources = files(
+    'check.c',
+    'decode.c',
+    'draft.c',
+    'histogram.c',
+    'outbox.c',
+    'summary.c',
+    'transport.c',
+    'uplink.c',
+)
+
 # The generated header is included as "lib/wire/report.pb-c.h".
 wire_needs = [base, curl, protobuf]
 wire = declare_dependency(
     sources: report_proto[1],
     dependencies: wire_needs,
-    link_with: static_library('attune-wire', report_proto, dependencies: wire_needs),
+    link_with: static_library('attune-wire', wire_sources, report_proto, dependencies: wire_needs),
 )

@@ -1,4 +1,5 @@
-/* Writing reports, and the bounds that every report keeps. The messages are in lib/wire/report.proto. */
+/* Writing and reading reports, and the bounds that every report keeps. The messages are in
+ * lib/wire/report.proto. */
 #pragma once
 
 #include "attune/base/units.h"
@@ -14,6 +15,8 @@
 #define REPORT_MAX_EVENTS 1024
 #define REPORT_MAX_WINDOW HOURS(1)
 #define REPORT_MAX_AGE HOURS(24)
+#define REPORT_MAX_CORES 8192
+#define REPORT_MAX_FIGURE (UINT64_C(1) << 50) /* bytes in use, or the growth of a counter */
 /* Readings further apart than this are a gap. */
 #define REPORT_MAX_STEP SECONDS(5)
 
@@ -21,8 +24,8 @@
  * break the bounds above goes out as several reports, and events always go apart from summaries. */
 typedef struct Draft Draft;
 
-/* `window` is the time that its summaries cover, or 0 if it is only for events. A draft with a window
- * and nothing in it is still sent, which says that the node is alive and sees no containers. */
+/* `window` is the measured time since the last summaries, or 0 if it is only for events. A draft with a
+ * window and nothing in it is still sent, which says that the node is alive and sees no containers. */
 Draft *draft_new(Duration window);
 void draft_free(Draft *draft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
@@ -39,3 +42,20 @@ typedef struct {
 
 /* Ends the draft: nothing more may be added. Gives its parts, which it still owns. */
 const DraftPart *draft_parts(Draft *draft, size_t *ret_count);
+
+/* Whether a report keeps the bounds, so that its strings are plain names and its figures safe to add up.
+ * The error, ERROR_INVALID, names the field. Kinds of event that we do not know pass. */
+bool report_check(const Wire__Report *report, GError **error);
+
+/* Whether `text` could be the name of a node. */
+bool report_node_is_valid(const char *text);
+
+/* A report decoded from bytes that nobody vouches for, in a bounded amount of memory. Not yet checked. */
+typedef struct {
+    const Wire__Report *report;
+    size_t footprint; /* bytes of memory held */
+} DecodedReport;
+
+DecodedReport *report_decode(const void *bytes, size_t length, GError **error);
+void decoded_report_free(DecodedReport *decoded);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DecodedReport, decoded_report_free)
