@@ -1,2 +1,6 @@
 unit_tests += {
+    'histogram': [wire],
+    'outbox': [wire],
+    'report': [wire],
+    'summary': [wire],
 }
