@@ -22,7 +22,7 @@ typedef struct {
     const char *namespace; /* of the agents' service account */
     const char *service_account;
     sd_event *loop;
-    KubeClient *kube; /* on that loop, for TokenReviews; must outlive the ingest */
+    KubeClient *kube; /* for TokenReviews; must outlive the ingest */
     IngestFunc *func;
     void *data;
     Metrics *metrics;   /* optional */

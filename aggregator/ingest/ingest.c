@@ -1,0 +1,300 @@
+#include "aggregator/ingest/ingest.h"
+
+#include "aggregator/ingest/backlog.h"
+#include "aggregator/ingest/gate.h"
+#include "aggregator/ingest/review.h"
+#include "aggregator/ingest/roster.h"
+#include "attune/base/log.h"
+#include "attune/base/mailbox.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#define DEFAULT_BACKLOG 1024
+#define SERVER_THREADS 2
+#define MAX_CONNECTIONS 12000 /* two for each node of the largest cluster, and some to spare */
+#define MAX_TOKEN_LENGTH 8192
+#define SWEEP_INTERVAL SECONDS(5)
+#define LOG_INTERVAL SECONDS(10)
+
+typedef enum {
+    RESULT_ACCEPTED,
+    RESULT_DUPLICATE,
+    RESULT_UNAUTHENTICATED,
+    RESULT_FORBIDDEN,
+    RESULT_WRONG_NODE,
+    RESULT_TOO_LARGE,
+    RESULT_MALFORMED,
+    RESULT_INVALID,
+    RESULT_BUSY,
+    RESULT_NOT_READY,
+    RESULT_REVIEW_FAILED,
+    RESULT_COUNT,
+} Result;
+
+static const struct {
+    const char *label;
+    HttpStatus status;
+    const char *header, *value;
+} results[RESULT_COUNT] = {
+    [RESULT_ACCEPTED] = { "accepted" },
+    [RESULT_DUPLICATE] = { "duplicate" },
+    [RESULT_UNAUTHENTICATED] = { "unauthenticated", HTTP_UNAUTHORIZED, "WWW-Authenticate", "Bearer" },
+    [RESULT_FORBIDDEN] = { "forbidden", HTTP_FORBIDDEN },
+    [RESULT_WRONG_NODE] = { "wrong_node", HTTP_FORBIDDEN },
+    [RESULT_TOO_LARGE] = { "too_large", HTTP_CONTENT_TOO_LARGE },
+    [RESULT_MALFORMED] = { "malformed", HTTP_BAD_REQUEST },
+    [RESULT_INVALID] = { "invalid", HTTP_BAD_REQUEST },
+    [RESULT_BUSY] = { "busy", HTTP_TOO_MANY_REQUESTS, "Retry-After", "1" },
+    [RESULT_NOT_READY] = { "not_ready", HTTP_UNAVAILABLE, "Retry-After", "1" },
+    [RESULT_REVIEW_FAILED] = { "review_failed", HTTP_UNAVAILABLE, "Retry-After", "5" },
+};
+
+struct Ingest {
+    /* Fixed once the server has started. */
+    char *user;
+    KubeClient *kube;
+    Metrics *metrics;
+    const Clock *clock;
+    HttpServer *server;
+    Gate *gate;
+    Backlog *backlog;
+    Mailbox *mailbox;
+
+    atomic_bool ready;
+    _Atomic int64_t quiet_until_usec[RESULT_COUNT];
+
+    /* The loop's. */
+    IngestFunc *func;
+    void *data;
+    Roster *roster;
+    Timer *sweep;
+};
+
+/* A report on its way to the loop. It holds its place in the backlog until it is freed. */
+typedef struct {
+    DecodedReport *decoded;
+    WallTime made_at;
+    Backlog *backlog;
+} Arrival;
+
+static void count(Ingest *ingest, Result result) {
+    metrics_add(ingest->metrics, METRIC_INGEST_REPORTS, LABELS(results[result].label), 1);
+}
+
+/* Anyone who can reach the port can be refused, so each kind of refusal warns only now and then. */
+static LogLevel level_of(Ingest *ingest, Result result) {
+    MonoTime now = clock_mono(ingest->clock);
+    int64_t until = ingest->quiet_until_usec[result];
+
+    if (result == RESULT_NOT_READY || now.usec < until ||
+        !atomic_compare_exchange_strong(&ingest->quiet_until_usec[result], &until,
+                                        mono_add(now, LOG_INTERVAL).usec))
+        return LOG_LEVEL_DEBUG;
+    return LOG_LEVEL_WARNING;
+}
+
+static void refuse(Ingest *ingest, HttpRequest *request, Result result, const char *cause) {
+    const char *node = http_request_context(request);
+
+    count(ingest, result);
+    log_at(level_of(ingest, result), "refused a report from %s%s: %s", node ? "node " : "",
+           node ? node : http_request_peer(request), cause);
+    if (results[result].header)
+        http_add_header(request, results[result].header, results[result].value);
+    http_reply_text(request, results[result].status, "%s", cause);
+}
+
+static const char *bearer_token(const HttpRequest *request) {
+    static const char scheme[] = "Bearer ";
+    const char *header = http_request_header(request, "Authorization");
+
+    if (!header || g_ascii_strncasecmp(header, scheme, strlen(scheme)) != 0)
+        return NULL;
+
+    const char *token = header + strlen(scheme);
+    return *token && strlen(token) <= MAX_TOKEN_LENGTH && g_str_is_ascii(token) ? token : NULL;
+}
+
+static void on_headers(HttpRequest *request, void *data) {
+    Ingest *ingest = data;
+    const char *token = bearer_token(request);
+
+    if (!token)
+        refuse(ingest, request, RESULT_UNAUTHENTICATED, "a bearer token is required");
+    else if (!ingest->ready)
+        refuse(ingest, request, RESULT_NOT_READY, "the aggregator is not ready");
+    else
+        gate_check(ingest->gate, token, http_request_peer(request), request);
+}
+
+static char *review(const char *token, void *data, GError **error) {
+    const Ingest *ingest = data;
+
+    metrics_add(ingest->metrics, METRIC_INGEST_TOKEN_REVIEWS, NO_LABELS, 1);
+    return review_token(ingest->kube, token, ingest->user, error);
+}
+
+static Result result_of_refusal(const GError *error) {
+    if (error_is(error, ERROR_UNAUTHORIZED))
+        return RESULT_UNAUTHENTICATED;
+    if (error_is(error, ERROR_FORBIDDEN))
+        return RESULT_FORBIDDEN;
+    return error_is(error, ERROR_THROTTLED) ? RESULT_BUSY : RESULT_REVIEW_FAILED;
+}
+
+static void on_verdict(void *request, const char *node, const GError *error, void *data) {
+    if (!node) {
+        refuse(data, request, result_of_refusal(error), error->message);
+        return;
+    }
+    http_request_set_context(request, g_strdup(node), g_free);
+
+    const char *length = http_request_header(request, "Content-Length");
+    if (!length || http_request_header(request, "Transfer-Encoding"))
+        refuse(data, request, RESULT_MALFORMED, "a report must come with a Content-Length");
+    else if (g_ascii_strtoull(length, NULL, 10) > REPORT_MAX_BYTES)
+        refuse(data, request, RESULT_TOO_LARGE, "a report may take 1 MiB at most");
+    else
+        http_accept(request);
+}
+
+static void arrival_free(void *message) {
+    Arrival *arrival = message;
+
+    backlog_release(arrival->backlog, arrival->decoded->report->node, arrival->decoded->footprint);
+    decoded_report_free(arrival->decoded);
+    g_free(arrival);
+}
+
+/* Takes the report, whatever it returns. */
+static bool hand_over(Ingest *ingest, DecodedReport *decoded) {
+    if (!backlog_reserve(ingest->backlog, decoded->report->node, decoded->footprint)) {
+        decoded_report_free(decoded);
+        return false;
+    }
+
+    Arrival *arrival = g_new(Arrival, 1);
+    *arrival = (Arrival){
+        .decoded = decoded,
+        .made_at = wall_add(clock_wall(ingest->clock), (Duration){ -(int64_t)decoded->report->age_usec }),
+        .backlog = ingest->backlog,
+    };
+    return mailbox_try_post(ingest->mailbox, arrival);
+}
+
+static bool check_sender(const Wire__Report *report, const char *node, GError **error) {
+    return strcmp(report->node, node) == 0 ||
+           error_set(error, ERROR_FORBIDDEN, "the token is for node %s, but the report is for %s", node,
+                     report->node);
+}
+
+static void on_body(HttpRequest *request, void *data) {
+    Ingest *ingest = data;
+    size_t length = 0;
+    const char *body = http_request_body(request, &length);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(DecodedReport) decoded = report_decode(body, length, &error);
+
+    metrics_add(ingest->metrics, METRIC_INGEST_BYTES, NO_LABELS, (double)length);
+    if (!decoded)
+        refuse(ingest, request, RESULT_MALFORMED, error->message);
+    else if (!report_check(decoded->report, &error))
+        refuse(ingest, request, RESULT_INVALID, error->message);
+    else if (!check_sender(decoded->report, http_request_context(request), &error))
+        refuse(ingest, request, RESULT_WRONG_NODE, error->message);
+    else if (!hand_over(ingest, g_steal_pointer(&decoded)))
+        refuse(ingest, request, RESULT_BUSY, "too many reports are waiting");
+    else
+        http_reply(request, HTTP_NO_CONTENT, NULL, NULL, 0);
+}
+
+static void on_arrival(void *message, void *data) {
+    Ingest *ingest = data;
+    const Arrival *arrival = message;
+    const Wire__Report *report = arrival->decoded->report;
+
+    if (!roster_note(ingest->roster, report, clock_mono(ingest->clock))) {
+        count(ingest, RESULT_DUPLICATE);
+        return;
+    }
+    ingest->func(report, arrival->made_at, ingest->data);
+    metrics_observe(ingest->metrics, METRIC_INGEST_REPORT_AGE, NO_LABELS,
+                    (double)wall_between(arrival->made_at, clock_wall(ingest->clock)).usec / USEC_PER_SEC);
+    count(ingest, RESULT_ACCEPTED);
+}
+
+static void on_sweep(void *data) {
+    Ingest *ingest = data;
+
+    roster_sweep(ingest->roster, clock_mono(ingest->clock));
+    timer_set(ingest->sweep, SWEEP_INTERVAL);
+}
+
+static HttpServer *start_server(Ingest *ingest, const char *address, GError **error) {
+    HttpRoute route = {
+        .method = "POST",
+        .path = REPORT_PATH,
+        .admit = on_headers,
+        .handle = on_body,
+        .data = ingest,
+        .max_body = SIZE_MAX, /* on_verdict() holds the limit, so as to count refusals and name the node */
+    };
+    HttpServerOptions options = {
+        .address = address,
+        .routes = &route,
+        .route_count = 1,
+        .tls = true,
+        .threads = SERVER_THREADS,
+        .max_connections = MAX_CONNECTIONS,
+    };
+    return http_server_new(&options, error);
+}
+
+Ingest *ingest_new(const IngestOptions *options, GError **error) {
+    g_autoptr(Ingest) ingest = g_new0(Ingest, 1);
+
+    ingest->user =
+        g_strdup_printf("system:serviceaccount:%s:%s", options->namespace, options->service_account);
+    ingest->kube = options->kube;
+    ingest->metrics = options->metrics;
+    ingest->clock = options->clock ? options->clock : clock_system();
+    ingest->func = options->func;
+    ingest->data = options->data;
+    ingest->gate = gate_new(review, on_verdict, ingest, ingest->clock);
+    ingest->backlog = backlog_new();
+    ingest->mailbox = mailbox_new(options->loop, options->backlog ? options->backlog : DEFAULT_BACKLOG,
+                                  on_arrival, arrival_free, ingest);
+    ingest->roster = roster_new(options->metrics);
+    ingest->sweep = timer_new(options->loop, "ingest-sweep", on_sweep, ingest);
+    on_sweep(ingest);
+
+    /* So that rate() sees the first of each. */
+    for (Result result = 0; result < RESULT_COUNT; result++)
+        metrics_add(ingest->metrics, METRIC_INGEST_REPORTS, LABELS(results[result].label), 0);
+
+    ingest->server = start_server(ingest, options->address, error);
+    return ingest->server ? g_steal_pointer(&ingest) : NULL;
+}
+
+void ingest_free(Ingest *ingest) {
+    if (!ingest)
+        return;
+    /* Each of these feeds the ones after it. */
+    http_server_free(ingest->server);
+    gate_free(ingest->gate);
+    mailbox_free(ingest->mailbox);
+    backlog_free(ingest->backlog);
+    timer_free(ingest->sweep);
+    roster_free(ingest->roster);
+    g_free(ingest->user);
+    g_free(ingest);
+}
+
+HttpServer *ingest_server(Ingest *ingest) {
+    return ingest->server;
+}
+
+void ingest_set_ready(Ingest *ingest, bool ready) {
+    ingest->ready = ready;
+}
