@@ -40,10 +40,9 @@ typedef enum {
 } Provider;
 
 typedef enum {
-    PERSIST_NEVER,
     PERSIST_AFTER_RESIZE,
     PERSIST_ON_RECOMMENDATION,
-} Persistence;
+} PersistTrigger;
 
 /* Where a value can come from. For each field, the first layer that sets it wins. */
 typedef enum {
@@ -104,6 +103,11 @@ typedef struct {
     bool auto_promote;
 } CanaryPolicy;
 
+typedef struct {
+    bool enabled;
+    PersistTrigger when;
+} PersistencePolicy;
+
 /* [start, end) in minutes after midnight. If end < start it runs into the next day. */
 typedef struct {
     int start, end;
@@ -115,7 +119,7 @@ typedef struct {
     DayWindow *windows; /* none means all day */
     size_t window_count;
     unsigned days;    /* bit 1 << GDateWeekday for each day allowed */
-    const char *zone; /* shaped like an IANA name; whoever reads the zone database learns if it exists */
+    const char *zone; /* an IANA name; only a reader of the zone database can tell if it exists */
 } SchedulePolicy;
 
 /* One field in force, and where it came from. A block that is inherited whole counts as one field. */
@@ -151,7 +155,7 @@ typedef struct {
     Duration safety_period; /* its own field, else the canary's period, else the built-in one */
     CanaryPolicy canary;
     SchedulePolicy schedule;
-    Persistence persistence;
+    PersistencePolicy persistence;
     const json_t *guardrails; /* or NULL */
     const json_t *exports;    /* or NULL */
 
@@ -161,7 +165,7 @@ typedef struct {
 
     PolicyField *fields; /* those that have a value at some layer, always in the same order */
     size_t field_count;
-    char *layer_names[LAYER_COUNT]; /* for people: "AttuneDefaults global", "the built-in default" */
+    char *layer_names[LAYER_COUNT]; /* for people: "AttuneDefaults global", "the built-in defaults" */
     json_t *merged;                 /* private: holds the values that the rest points into */
 } Policy;
 
@@ -173,7 +177,7 @@ typedef struct {
 
 /* Merges the layers and checks the outcome. The arguments are neither changed nor referred to afterwards.
  * On ERROR_INVALID the message names the field, the cause, and the layer of each value at fault. */
-Policy *policy_resolve(NamedSpec policy, NamedSpec namespace_defaults, NamedSpec cluster_defaults,
+Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cluster_defaults,
                        GError **error);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)

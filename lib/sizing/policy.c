@@ -1,0 +1,240 @@
+/* Merges the layers of a policy, one row of the table at a time, then checks the rules that span fields. */
+#include "lib/sizing/policy_rules.h"
+
+#include "attune/base/json.h"
+
+#define DEFAULT_OBSERVATION MINUTES(5)
+
+static const char *const known_sidecars[] = {
+    "istio-proxy",     "linkerd-proxy",  "consul-dataplane", "kuma-dp", "vault-agent",
+    "cloud-sql-proxy", "cloudsql-proxy", "gce-proxy",        NULL,
+};
+
+typedef struct {
+    Policy *policy;
+    const json_t *specs[LAYER_BUILT_IN];
+    PolicyField *block; /* what the last row that is not a part produced, if anything */
+} Merge;
+
+/* Room for whatever a rule that stores nothing parses. */
+typedef union {
+    const void *pointer;
+    int64_t integer;
+    double real;
+} Discarded;
+
+static const json_t *value_in(const json_t *spec, const Rule *rule) {
+    const json_t *value = json_at(spec, rule->path);
+    bool empty = (json_is_integer(value) && json_integer_value(value) == 0) ||
+                 (json_is_array(value) && json_array_size(value) == 0);
+
+    if (json_is_string(value) && json_string_length(value) == 0)
+        return NULL;
+    return empty && (rule->flags & RULE_EMPTY_UNSET) ? NULL : value;
+}
+
+static bool names_a_provider(const json_t *spec) {
+    for (size_t i = 0; i < policy_rule_count; i++)
+        if (policy_rules[i].type->provider != PROVIDER_AGENTS && value_in(spec, &policy_rules[i]))
+            return true;
+    return false;
+}
+
+/* A copy of the value that wins, or NULL if there is none. */
+static json_t *choose(const Merge *merge, const Rule *rule, Layer *layer) {
+    Layer first = LAYER_POLICY;
+    Layer last = rule->flags & RULE_OWN ? LAYER_POLICY : LAYER_RUNTIME_PROFILE;
+
+    if (rule->flags & RULE_PART)
+        first = last = merge->block ? merge->block->layer : LAYER_BUILT_IN;
+
+    for (*layer = first; *layer <= last && *layer != LAYER_BUILT_IN; ++*layer) {
+        const json_t *value = value_in(merge->specs[*layer], rule);
+
+        if (value)
+            return json_deep_copy(value);
+        if (rule->type->provider != PROVIDER_AGENTS && names_a_provider(merge->specs[*layer]))
+            break; /* the four providers are one choice */
+    }
+
+    *layer = LAYER_BUILT_IN;
+    if (!rule->built_in)
+        return NULL;
+    if (rule->type->shape == JSON_STRING)
+        return json_string(rule->built_in);
+    return json_loads(rule->built_in, JSON_DECODE_ANY, NULL);
+}
+
+static bool asks_for_unbuilt(const Rule *rule, const json_t *value) {
+    const Word *word = value_find_word(rule->type, value);
+    bool asks = !json_is_false(value) && !(json_is_array(value) && json_array_size(value) == 0);
+
+    return (word && word->unbuilt) || (asks && (rule->flags & RULE_UNBUILT));
+}
+
+static bool blame(const Policy *policy, const char *path, Layer layer, GError **error) {
+    g_prefix_error(error, "%s (from %s): ", path, policy->layer_names[layer]);
+    return false;
+}
+
+static bool allow_absent(const Merge *merge, const Rule *rule, GError **error) {
+    if (!(rule->flags & RULE_REQUIRED) || ((rule->flags & RULE_PART) && !merge->block))
+        return true;
+    error_set(error, ERROR_INVALID, "must be set");
+    return blame(merge->policy, rule->path, merge->block ? merge->block->layer : LAYER_POLICY, error);
+}
+
+static bool apply_rule(Merge *merge, const Rule *rule, GError **error) {
+    Policy *policy = merge->policy;
+    Layer layer = LAYER_BUILT_IN;
+    json_t *value = choose(merge, rule, &layer);
+    Discarded discarded;
+
+    if (!(rule->flags & RULE_PART))
+        merge->block = NULL;
+    if (!value)
+        return allow_absent(merge, rule, error);
+
+    json_put(policy->merged, rule->path, value);
+    void *field = rule->offset == NOT_STORED ? (void *)&discarded : (char *)policy + rule->offset;
+    if (!value_parse(rule->type, value, field, error))
+        return blame(policy, rule->path, layer, error);
+
+    if (!(rule->flags & RULE_PART)) {
+        merge->block = &policy->fields[policy->field_count++];
+        *merge->block = (PolicyField){ rule->path, value, layer };
+    }
+    if (merge->block && layer != LAYER_BUILT_IN && asks_for_unbuilt(rule, value))
+        merge->block->ignored = true;
+    return true;
+}
+
+/* Fills in the fields whose default is another field. */
+static void derive(Policy *policy) {
+    FOR_EACH_RESOURCE (r) {
+        ResourcePolicy *of = &policy->of[r];
+
+        if (of->max_increase_percent == 0)
+            of->max_increase_percent = of->max_change_percent;
+        if (of->max_decrease_percent == 0)
+            of->max_decrease_percent = of->max_change_percent;
+    }
+    if (policy->history.rate_window.usec == 0)
+        policy->history.rate_window = policy->history.step;
+    if (policy->canary.observation_period.usec == 0)
+        policy->canary.observation_period = DEFAULT_OBSERVATION;
+    if (policy->safety_period.usec == 0)
+        policy->safety_period = policy->canary.observation_period;
+}
+
+/* "500m (from AttunePolicy web)", for a field that has a value. */
+static char *describe(const Policy *policy, const char *path) {
+    const PolicyField *field = policy_field(policy, path);
+    g_autofree char *json = json_to_text(field->value);
+
+    return g_strdup_printf("%s (from %s)",
+                           json_is_string(field->value) ? json_string_value(field->value) : json,
+                           policy->layer_names[field->layer]);
+}
+
+static bool check_order(const Policy *policy, const char *low_path, int64_t low, const char *high_path,
+                        int64_t high, GError **error) {
+    if (low <= high || !policy_field(policy, low_path) || !policy_field(policy, high_path))
+        return true;
+
+    g_autofree char *low_text = describe(policy, low_path);
+    g_autofree char *high_text = describe(policy, high_path);
+    return error_set(error, ERROR_INVALID, "%s: %s is above %s, %s", low_path, low_text, high_path,
+                     high_text);
+}
+
+static bool check(const Policy *policy, GError **error) {
+    const ResourcePolicy *cpu = &policy->of[RESOURCE_CPU];
+    const ResourcePolicy *memory = &policy->of[RESOURCE_MEMORY];
+    const HistoryPolicy *history = &policy->history;
+
+    if (!policy->target.name == !policy->target.selector) {
+        error_set(error, ERROR_INVALID, "set exactly one of name and selector");
+        return blame(policy, "targetRef", LAYER_POLICY, error);
+    }
+    if (policy->mode == MODE_CANARY && policy->canary.percentage == 0) {
+        error_set(error, ERROR_INVALID, "Canary needs updateStrategy.canary, which no layer sets");
+        return blame(policy, "updateStrategy.type", policy_field(policy, "updateStrategy.type")->layer,
+                     error);
+    }
+    return check_order(policy, "cpu.minAllowed", cpu->min_allowed, "cpu.maxAllowed", cpu->max_allowed,
+                       error) &&
+           check_order(policy, "memory.minAllowed", memory->min_allowed, "memory.maxAllowed",
+                       memory->max_allowed, error) &&
+           check_order(policy, "metricsSource.queryStep", history->step.usec, "metricsSource.historyWindow",
+                       history->window.usec, error) &&
+           check_order(policy, "metricsSource.rateWindow", history->rate_window.usec,
+                       "metricsSource.historyWindow", history->window.usec, error);
+}
+
+static Policy *policy_new(const char *name, const char *namespace_defaults, const char *cluster_defaults) {
+    Policy *policy = g_new0(Policy, 1);
+
+    policy->merged = json_object();
+    policy->fields = g_new0(PolicyField, policy_rule_count);
+    /* A NULL name ends the list early, which leaves the bare kind. */
+    policy->layer_names[LAYER_POLICY] = g_strjoin(" ", "AttunePolicy", name, NULL);
+    policy->layer_names[LAYER_NAMESPACE_DEFAULTS] =
+        g_strjoin(" ", "AttuneNamespaceDefaults", namespace_defaults, NULL);
+    policy->layer_names[LAYER_CLUSTER_DEFAULTS] = g_strjoin(" ", "AttuneDefaults", cluster_defaults, NULL);
+    policy->layer_names[LAYER_RUNTIME_PROFILE] = g_strdup("the runtime profile");
+    policy->layer_names[LAYER_BUILT_IN] = g_strdup("the built-in defaults");
+    FOR_EACH_RESOURCE (r) {
+        policy->of[r].max_allowed = AMOUNT_UNLIMITED;
+        policy->of[r].max_increase_per_minute = AMOUNT_UNLIMITED;
+        policy->of[r].max_increase_per_cycle = AMOUNT_UNLIMITED;
+    }
+    return policy;
+}
+
+Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cluster_defaults,
+                       GError **error) {
+    g_autoptr(Policy) policy = policy_new(own.name, namespace_defaults.name, cluster_defaults.name);
+    json_auto_t *profile = runtime_profile_spec(json_string_at(own.spec, "runtimeProfile"));
+    Merge merge = { policy, { own.spec, namespace_defaults.spec, cluster_defaults.spec, profile } };
+
+    for (size_t i = 0; i < policy_rule_count; i++)
+        if (!apply_rule(&merge, &policy_rules[i], error))
+            return NULL;
+    derive(policy);
+    return check(policy, error) ? g_steal_pointer(&policy) : NULL;
+}
+
+void policy_free(Policy *policy) {
+    if (!policy)
+        return;
+    for (Layer layer = 0; layer < LAYER_COUNT; layer++)
+        g_free(policy->layer_names[layer]);
+    g_free(policy->schedule.windows);
+    g_free(policy->fields);
+    json_decref(policy->merged);
+    g_free(policy);
+}
+
+bool policy_excludes(const Policy *policy, const char *container) {
+    for (size_t i = 0; i < json_array_size(policy->excluded_containers); i++)
+        if (g_strcmp0(json_string_value(json_array_get(policy->excluded_containers, i)), container) == 0)
+            return true;
+    return policy->exclude_known_sidecars && g_strv_contains(known_sidecars, container);
+}
+
+const PolicyField *policy_field(const Policy *policy, const char *path) {
+    for (size_t i = 0; i < policy->field_count; i++)
+        if (g_str_equal(policy->fields[i].path, path))
+            return &policy->fields[i];
+    return NULL;
+}
+
+char *policy_ignored_fields(const Policy *policy) {
+    GString *paths = g_string_new(NULL);
+
+    for (size_t i = 0; i < policy->field_count; i++)
+        if (policy->fields[i].ignored)
+            g_string_append_printf(paths, "%s%s", paths->len ? ", " : "", policy->fields[i].path);
+    return g_string_free(paths, paths->len == 0);
+}
