@@ -1,10 +1,60 @@
-"""Fixtures for the tests that need a control plane but no real node."""
+"""Fixtures for the tests that need a control plane but no real node. Most tests need only `world`."""
+
+import contextlib
+import runpy
+import types
 
 import pytest
+import yaml
 
+from aggregator_process import ACCOUNT, NAMESPACE, Aggregator
 from lab.layout import REPOSITORY
+from lab.support import run
+from stand_in_nodes import StandInNodes
+from world import World
+
+ACCESS_KINDS = {"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
 
 
 @pytest.fixture(scope="session")
 def crds(kube):
     kube.apply_yaml(REPOSITORY / "packaging/crds.yaml")
+
+
+@pytest.fixture(scope="session")
+def aggregator_kubeconfig(control_plane, kube, crds):
+    """Installs the chart's accounts and roles, and gives the aggregator's credentials."""
+    kube.create_namespace(NAMESPACE)
+    chart = control_plane.helm("template", "attuned", REPOSITORY / "packaging/chart", "--namespace", NAMESPACE,
+                               "--kube-version", kube.request("GET", "/version")["gitVersion"])
+    for obj in yaml.safe_load_all(chart.stdout):
+        if obj and obj["kind"] in ACCESS_KINDS:
+            kube.apply(obj, NAMESPACE)
+    return control_plane.kubeconfig_for(ACCOUNT, NAMESPACE)
+
+
+@pytest.fixture(scope="session")
+def wire(tmp_path_factory):
+    """The messages of lib/wire/report.proto."""
+    folder = tmp_path_factory.mktemp("wire")
+    run("protoc", f"--proto_path={REPOSITORY / 'lib/wire'}", f"--python_out={folder}", "report.proto")
+    return types.SimpleNamespace(**runpy.run_path(str(folder / "report_pb2.py")))
+
+
+@pytest.fixture
+def aggregator(build_dir, kube, aggregator_kubeconfig, tmp_path):
+    """An aggregator_process.Aggregator that is running, with no history. A failed test shows its log."""
+    process = Aggregator(build_dir / "attune-aggregator", kube, aggregator_kubeconfig, tmp_path)
+    with contextlib.ExitStack() as stack:
+        stack.callback(lambda: print(process.log()))
+        stack.callback(process.stop)
+        process.start()
+        yield process
+
+
+@pytest.fixture
+def world(control_plane, namespace, aggregator, wire):
+    """A world.World."""
+    with contextlib.closing(StandInNodes(control_plane.kube, namespace, aggregator, wire)) as nodes:
+        with contextlib.closing(World(control_plane, namespace, aggregator, nodes)) as made:
+            yield made

@@ -1,0 +1,119 @@
+"""The real attune-aggregator as a child process, with no more rights than the chart gives it."""
+
+import re
+import signal
+import socket
+import subprocess
+
+import requests
+
+from lab.support import wait_for
+
+NAMESPACE = "attune-system"
+ACCOUNT = "attune-aggregator"
+USER = f"system:serviceaccount:{NAMESPACE}:{ACCOUNT}"
+
+SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:|-CRITICAL \*\*")
+SAMPLE = re.compile(r"^(\w+)(?:\{(.*)\})? (\S+)$", re.MULTILINE)
+LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
+
+
+def free_addresses(count):
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in listeners]
+    for each in listeners:
+        each.close()
+    return addresses
+
+
+class Aggregator:
+    """Its addresses, database and log last across restarts."""
+
+    def __init__(self, program, kube, kubeconfig, folder):
+        self.ingest_url, self.metrics_url, self.health_url = (
+            f"{scheme}://{address}" for scheme, address in zip(("https", "http", "http"), free_addresses(3)))
+        self.database = folder / "history.db"
+        self.ca_file = folder / "ca.crt"
+        self._log = folder / "aggregator.log"
+        self._program = program
+        self._kube = kube
+        self._kubeconfig = kubeconfig
+        self._process = None
+
+    def start(self, *flags, kubeconfig=None, wait=True):
+        """`flags` override ours. Another `kubeconfig` puts a proxy in between, or takes rights away."""
+        assert not self._process, "the aggregator is running already"
+        settings = {
+            "kubeconfig": kubeconfig or self._kubeconfig,
+            "namespace": NAMESPACE,
+            "database": self.database,
+            "ingest-address": self.ingest_url.partition("://")[2],
+            "metrics-address": self.metrics_url.partition("://")[2],
+            "health-address": self.health_url.partition("://")[2],
+            "tls-names": "127.0.0.1",
+            "log-level": "debug",
+        }
+        command = [self._program, *(f"--{name}={value}" for name, value in settings.items()), *flags]
+        with open(self._log, "ab") as log:
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        if wait:
+            self.wait_until_ready()
+
+    def wait_until_ready(self):
+        wait_for(self.is_ready, "the aggregator to be ready", interval=0.05)
+        authority = wait_for(lambda: self._kube.find("ConfigMap", "attune-ca", NAMESPACE), "its authority")
+        fresh = self.ca_file.with_suffix(".new")
+        fresh.write_text(authority["data"]["ca.crt"])
+        fresh.replace(self.ca_file)
+
+    def is_ready(self):
+        self.check_alive()
+        try:
+            return requests.get(f"{self.health_url}/readyz", timeout=30).ok
+        except requests.ConnectionError:
+            return False
+
+    def check_alive(self):
+        """Raises if it has ended by itself. Not an assertion, which wait_for would take for "not yet"."""
+        if self._process and self._process.poll() is not None:
+            raise RuntimeError(f"the aggregator ended with status {self._process.returncode}")
+
+    def stop(self):
+        """Fails unless it shuts down cleanly, with nothing for the sanitizers to say in any run so far."""
+        status = self._end(signal.SIGTERM) if self._process else 0
+        assert not SANITIZER_REPORT.search(self.log()), "the aggregator's log holds a sanitizer's report"
+        assert status == 0, f"the aggregator ended with status {status}"
+
+    def kill(self):
+        assert self._end(signal.SIGKILL) == -signal.SIGKILL, "the aggregator had ended already"
+
+    def restart(self, *flags, **options):
+        self.stop()
+        self.start(*flags, **options)
+
+    def log(self):
+        return self._log.read_text(errors="replace") if self._log.exists() else ""
+
+    def metrics_text(self):
+        response = requests.get(f"{self.metrics_url}/metrics", timeout=30)
+        response.raise_for_status()
+        return response.text
+
+    def metrics(self):
+        """Every sample, as (name, labels, value)."""
+        return [(name, dict(LABEL.findall(labels)), float(value))
+                for name, labels, value in SAMPLE.findall(self.metrics_text())]
+
+    def metric(self, name, /, **labels):
+        """The sum of the samples that have these labels, or None if there are none."""
+        values = [value for each, has, value in self.metrics()
+                  if each == name and labels.items() <= has.items()]
+        return sum(values) if values else None
+
+    def _end(self, how):
+        process, self._process = self._process, None
+        process.send_signal(how)
+        try:
+            return process.wait(60)
+        finally:
+            process.kill()
