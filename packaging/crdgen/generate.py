@@ -81,8 +81,9 @@ class PlainDumper(yaml.SafeDumper):
 
 
 def crds_text() -> str:
-    return f"# {NOTICE}\n" + yaml.dump_all(definitions(), Dumper=PlainDumper, sort_keys=False, width=110,
-                                           explicit_start=True, allow_unicode=True)
+    documents = yaml.dump_all(definitions(), Dumper=PlainDumper, sort_keys=False, width=110,
+                              explicit_start=True, allow_unicode=True)
+    return f"# {NOTICE}\n{documents}"
 
 
 def table(title: str, parent: Type, prefix: str = "", with_defaults: bool = True) -> str:

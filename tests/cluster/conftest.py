@@ -25,8 +25,9 @@ def crds(kube):
 def aggregator_kubeconfig(control_plane, kube, crds):
     """Installs the chart's accounts and roles, and gives the aggregator's credentials."""
     kube.create_namespace(NAMESPACE)
-    chart = control_plane.helm("template", "attuned", REPOSITORY / "packaging/chart", "--namespace", NAMESPACE,
-                               "--kube-version", kube.request("GET", "/version")["gitVersion"])
+    version = kube.request("GET", "/version")["gitVersion"]
+    chart = control_plane.helm("template", "attuned", REPOSITORY / "packaging/chart",
+                               "--namespace", NAMESPACE, "--kube-version", version)
     for obj in yaml.safe_load_all(chart.stdout):
         if obj and obj["kind"] in ACCESS_KINDS:
             kube.apply(obj, NAMESPACE)

@@ -54,6 +54,10 @@ def condition(name, status="True", **more):
     return {"type": name, "status": status, "lastTransitionTime": timestamp(), **more}
 
 
+def workload_of(pod):
+    return pod["metadata"].get("labels", {}).get(WORKLOAD_LABEL)
+
+
 def running_containers(pod):
     """(the status list's key, the container) for regular containers and native sidecars."""
     sidecars = [each for each in pod["spec"].get("initContainers", []) if each.get("restartPolicy")]
@@ -116,8 +120,7 @@ class StandInNodes:
         with self._lock:
             for node, agent in self._agents.items():
                 loads = [(each, self._usage_of(each) if usage is None else usage, seconds)
-                         for each in self._cgroups_on(node)
-                         if each.pod["metadata"]["labels"][WORKLOAD_LABEL] == workload]
+                         for each in self._cgroups_on(node) if workload_of(each.pod) == workload]
                 assert agent.report(loads, seconds, age), "the aggregator did not take the report"
 
     def check(self):
@@ -144,8 +147,7 @@ class StandInNodes:
             self._failure = error
 
     def _setting(self, table, pod, fallback):
-        metadata = pod["metadata"]
-        return table.get(metadata["name"], table.get(metadata.get("labels", {}).get(WORKLOAD_LABEL), fallback))
+        return table.get(pod["metadata"]["name"], table.get(workload_of(pod), fallback))
 
     def _usage_of(self, cgroup):
         return self._setting(self.usage, cgroup.pod, {}).get(cgroup.container)

@@ -75,7 +75,8 @@ class World:
             "tolerations": [{"operator": "Exists"}],
             "terminationGracePeriodSeconds": 0,
         }
-        spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
+        template = {"metadata": {"labels": labels}, "spec": pod}
+        spec = {"selector": {"matchLabels": labels}, "template": template}
         if kind == "DaemonSet":
             replicas = len(self._nodes.names)
         else:
@@ -84,8 +85,8 @@ class World:
             spec["podManagementPolicy"] = "Parallel"
 
         self._nodes.usage[name] = dict.fromkeys([*containers, *sidecars], usage)
-        self.kube.create({"apiVersion": "apps/v1", "kind": kind, "spec": spec,
-                          "metadata": merged({"name": name, "labels": labels}, metadata or {})}, self.namespace)
+        metadata = merged({"name": name, "namespace": self.namespace, "labels": labels}, metadata or {})
+        self.kube.create({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec})
         count = "numberAvailable" if kind == "DaemonSet" else "availableReplicas"
         self.wait_for(lambda: self.kube.get(kind, name, self.namespace)["status"].get(count, 0) == replicas,
                       f"{kind} {name} to be available")
