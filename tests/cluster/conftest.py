@@ -11,9 +11,14 @@ from aggregator_process import ACCOUNT, NAMESPACE, Aggregator
 from lab.layout import REPOSITORY
 from lab.support import run
 from stand_in_nodes import StandInNodes
-from world import World
+from world import World, merged
 
 ACCESS_KINDS = {"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+# A lab can outlive the tests, and Helm refuses to install over objects that lack these marks.
+HELM_OWNERSHIP = {
+    "labels": {"app.kubernetes.io/managed-by": "Helm"},
+    "annotations": {"meta.helm.sh/release-name": "attuned", "meta.helm.sh/release-namespace": NAMESPACE},
+}
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +35,7 @@ def aggregator_kubeconfig(control_plane, kube, crds):
                                "--namespace", NAMESPACE, "--kube-version", version)
     for obj in yaml.safe_load_all(chart.stdout):
         if obj and obj["kind"] in ACCESS_KINDS:
-            kube.apply(obj, NAMESPACE)
+            kube.apply(merged(obj, {"metadata": HELM_OWNERSHIP}), NAMESPACE)
     return control_plane.kubeconfig_for(ACCOUNT, NAMESPACE)
 
 

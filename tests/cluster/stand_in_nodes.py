@@ -247,8 +247,8 @@ class Agent:
         self._sequence = 0
         self._session = requests.Session()
         self._session.trust_env = False
-        self._session.headers |= {"Authorization": f"Bearer {token}",
-                                  "Content-Type": "application/x-protobuf"}
+        self._session.headers["Authorization"] = f"Bearer {token}"
+        self._session.headers["Content-Type"] = "application/x-protobuf"
 
     def report(self, loads, window, age=0):
         """`loads` holds (cgroup, usage or None, seconds covered). False if the aggregator is away or busy."""

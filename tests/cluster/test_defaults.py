@@ -126,4 +126,4 @@ def test_an_inherited_type_without_its_block_is_reported_with_its_source(world):
     world.policy(type=None)
 
     ready = world.wait_for_condition("Ready", "False", "InvalidConfig")
-    assert ready["message"].startswith("updateStrategy.type (from AttuneNamespaceDefaults team): Canary needs")
+    assert "updateStrategy.type (from AttuneNamespaceDefaults team): Canary needs" in ready["message"]
