@@ -1,1 +1,1 @@
-# lib/kube
+kube = declare_dependency(dependencies: [base, curl])

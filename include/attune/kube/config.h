@@ -1,0 +1,29 @@
+/* Where the API server is, and how to prove who we are: from the pod's service account or a kubeconfig. */
+#pragma once
+
+#include "attune/base/error.h"
+
+/* Owns its strings. All but `server` and `namespace` may be NULL. */
+typedef struct {
+    char *server;    /* "https://host:port[/prefix]", with no trailing slash */
+    char *namespace; /* the context's or the pod's own, else "default" */
+    char *ca_pem;    /* NULL trusts the system's authorities */
+    char *tls_server_name;
+    char *proxy_url;
+    bool insecure;
+
+    char *token;
+    char *token_file; /* wins over `token`; the client reads it again each minute and after a 401 */
+    char *certificate_pem, *key_pem;
+} KubeConfig;
+
+/* Reads the kubeconfig at `path`. If that is NULL: the pod's own credentials when in a cluster and no
+ * context is named, else the files listed in $KUBECONFIG, else ~/.kube/config. A NULL `context` means
+ * the current one. Credential plugins are ERROR_UNSUPPORTED. */
+KubeConfig *kube_config_load(const char *path, const char *context, GError **error);
+
+/* From KUBERNETES_SERVICE_HOST and _PORT, and the folder where the service account is mounted. */
+KubeConfig *kube_config_in_cluster(const char *folder, GError **error);
+
+void kube_config_free(KubeConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KubeConfig, kube_config_free)

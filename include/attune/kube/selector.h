@@ -1,0 +1,16 @@
+/* Label selectors: matchLabels and matchExpressions. Read-only once parsed. */
+#pragma once
+
+#include "attune/base/error.h"
+#include "attune/kube/labels.h"
+
+typedef struct Selector Selector;
+
+/* An error names the field from the selector down: "matchExpressions[0].operator: ...". */
+Selector *selector_parse(json_t *json, GError **error);
+void selector_free(Selector *selector);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, selector_free)
+
+/* As in Kubernetes, an empty selector matches everything and a NULL one nothing. */
+bool selector_matches(const Selector *selector, const Labels *labels);
+bool selector_is_empty(const Selector *selector);
