@@ -20,3 +20,10 @@ base = declare_dependency(
         dependencies: base_needs,
     ),
 )
+
+# Apart, so that the agent does not load libyaml.
+yaml_needs = [base, dependency('yaml-0.1', include_type: 'system')]
+yaml = declare_dependency(
+    dependencies: yaml_needs,
+    link_with: static_library('attune-yaml', 'yaml.c', dependencies: yaml_needs),
+)

@@ -1,0 +1,19 @@
+/* Readers that the parsers of several kinds share. None fails: the API server has validated the object. */
+#pragma once
+
+#include "attune/kube/object.h"
+#include "lib/kube/intern.h"
+
+bool text_at_is(const json_t *root, const char *path, const char *text);
+
+/* Zero if absent. A quantity that is too large reads as AMOUNT_HUGE, and so does one that makes no sense. */
+Amount amount_of(const json_t *quantity, Resource resource);
+/* From a map such as {"cpu": "1", "memory": "1Gi"}. */
+Amount amount_in(const json_t *list, Resource resource);
+/* From {"requests": ..., "limits": ...}. */
+Sizes sizes_of(const json_t *resources);
+
+/* The first element of the array whose `key` has this value, or NULL. */
+json_t *find_element(const json_t *array, const char *key, const char *value);
+bool condition_is_true(const json_t *object, const char *type);
+bool is_sidecar(const json_t *init_container);

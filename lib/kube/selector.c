@@ -1,0 +1,150 @@
+#include "attune/kube/selector.h"
+
+#include "attune/base/json.h"
+
+typedef struct {
+    const char *name;
+    bool takes_values, negated;
+} Operator;
+
+static const Operator operators[] = {
+    { "In", .takes_values = true },
+    { "NotIn", .takes_values = true, .negated = true },
+    { "Exists" },
+    { "DoesNotExist", .negated = true },
+};
+
+typedef struct {
+    char *key;
+    char **values; /* NULL accepts any value */
+    bool negated;
+} Requirement;
+
+struct Selector {
+    size_t count;
+    Requirement requirements[];
+};
+
+static bool has_only_fields(json_t *object, const char *const *fields, const char *prefix, GError **error) {
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach (object, key, value) {
+        if (!g_strv_contains(fields, key)) {
+            g_autofree char *known = g_strjoinv(", ", (char **)fields);
+            return error_set(error, ERROR_INVALID, "%s%s: unknown field; the fields are %s", prefix, key,
+                             known);
+        }
+    }
+    return true;
+}
+
+static bool read_labels(Selector *selector, json_t *labels, GError **error) {
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    if (labels && !json_is_object(labels))
+        return error_set(error, ERROR_INVALID, "matchLabels: must be a map of labels to values");
+    json_object_foreach (labels, key, value) {
+        if (!json_is_string(value))
+            return error_set(error, ERROR_INVALID, "matchLabels.%s: must be a string; put it in quotes", key);
+
+        char *values[] = { (char *)json_string_value(value), NULL };
+        selector->requirements[selector->count++] = (Requirement){ g_strdup(key), g_strdupv(values) };
+    }
+    return true;
+}
+
+static bool read_values(Requirement *requirement, const Operator *op, const json_t *values, GError **error) {
+    size_t count = json_array_size(values);
+
+    if (values && !json_is_array(values))
+        return error_set(error, ERROR_INVALID, ".values: must be a list");
+    if (op->takes_values != (count > 0))
+        return error_set(error, ERROR_INVALID, ".values: %s takes %s", op->name,
+                         op->takes_values ? "at least one value" : "no values");
+    if (count > 0)
+        requirement->values = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        requirement->values[i] = g_strdup(json_string_value(json_array_get(values, i)));
+        if (!requirement->values[i])
+            return error_set(error, ERROR_INVALID, ".values[%zu]: must be a string; put it in quotes", i);
+    }
+    return true;
+}
+
+static bool read_expression(Requirement *requirement, json_t *expression, GError **error) {
+    static const char *const fields[] = { "key", "operator", "values", NULL };
+    const char *name = json_string_at(expression, "operator");
+
+    if (!has_only_fields(expression, fields, ".", error))
+        return false;
+    requirement->key = g_strdup(json_string_at(expression, "key"));
+    if (!requirement->key || !*requirement->key)
+        return error_set(error, ERROR_INVALID, ".key: must name a label");
+    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
+        if (g_strcmp0(name, operators[i].name) == 0) {
+            requirement->negated = operators[i].negated;
+            return read_values(requirement, &operators[i], json_at(expression, "values"), error);
+        }
+    }
+    return error_set(error, ERROR_INVALID, ".operator: \"%s\" is not In, NotIn, Exists or DoesNotExist",
+                     name ? name : "");
+}
+
+static bool read_expressions(Selector *selector, json_t *expressions, GError **error) {
+    if (expressions && !json_is_array(expressions))
+        return error_set(error, ERROR_INVALID, "matchExpressions: must be a list");
+    for (size_t i = 0; i < json_array_size(expressions); i++) {
+        if (!read_expression(&selector->requirements[selector->count++], json_array_get(expressions, i),
+                             error)) {
+            g_prefix_error(error, "matchExpressions[%zu]", i);
+            return false;
+        }
+    }
+    return true;
+}
+
+Selector *selector_parse(json_t *json, GError **error) {
+    static const char *const fields[] = { "matchLabels", "matchExpressions", NULL };
+    json_t *labels = json_at(json, "matchLabels");
+    json_t *expressions = json_at(json, "matchExpressions");
+    size_t count = json_object_size(labels) + json_array_size(expressions);
+    g_autoptr(Selector) selector = g_malloc0(sizeof(Selector) + count * sizeof(Requirement));
+
+    if (!json_is_object(json)) {
+        error_set(error, ERROR_INVALID, "a selector must be a map with matchLabels or matchExpressions");
+        return NULL;
+    }
+    /* A misspelt field would leave the selector empty, and so select everything. */
+    if (!has_only_fields(json, fields, "", error) || !read_labels(selector, labels, error) ||
+        !read_expressions(selector, expressions, error))
+        return NULL;
+    return g_steal_pointer(&selector);
+}
+
+void selector_free(Selector *selector) {
+    for (size_t i = 0; selector && i < selector->count; i++) {
+        g_free(selector->requirements[i].key);
+        g_strfreev(selector->requirements[i].values);
+    }
+    g_free(selector);
+}
+
+bool selector_matches(const Selector *selector, const Labels *labels) {
+    if (!selector)
+        return false;
+    for (size_t i = 0; i < selector->count; i++) {
+        const Requirement *r = &selector->requirements[i];
+        const char *value = labels_get(labels, r->key);
+        bool found = value && (!r->values || g_strv_contains((const char *const *)r->values, value));
+
+        if (found == r->negated)
+            return false;
+    }
+    return true;
+}
+
+bool selector_is_empty(const Selector *selector) {
+    return selector && selector->count == 0;
+}
