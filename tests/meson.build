@@ -1,1 +1,2 @@
 subdir('unit')
+executable('kube-probe', 'cluster/kube_probe.c', dependencies: kube)

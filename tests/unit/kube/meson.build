@@ -1,2 +1,9 @@
 unit_tests += {
+    'cache': [kube],
+    'client': [kube],
+    'config': [kube],
+    'object': [kube],
+    'selector': [kube],
+    'splitter': [kube],
+    'yaml': [kube],
 }

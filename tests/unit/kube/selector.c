@@ -1,0 +1,50 @@
+#include "tests/unit/kube/support.h"
+
+#define EXPRESSION(fields) "matchExpressions: [{" fields "}]"
+
+typedef struct {
+    const char *name, *selector;
+    bool matches; /* the labels app=web and tier="" */
+    const char *error;
+} Case;
+
+static const Case cases[] = {
+    { "empty", "{}", true },
+    { "all labels agree", "matchLabels: {app: web, tier: ''}", true },
+    { "one label differs", "matchLabels: {app: web, tier: db}", false },
+    { "an absent label is not an empty one", "matchLabels: {zone: ''}", false },
+    { "In", EXPRESSION("key: app, operator: In, values: [db, web]"), true },
+    { "NotIn", EXPRESSION("key: app, operator: NotIn, values: [web]"), false },
+    { "NotIn accepts an absent label", EXPRESSION("key: zone, operator: NotIn, values: [a]"), true },
+    { "Exists", EXPRESSION("key: tier, operator: Exists"), true },
+    { "DoesNotExist", EXPRESSION("key: tier, operator: DoesNotExist, values: []"), false },
+    { "both parts must hold", "matchLabels: {app: web}\n" EXPRESSION("key: zone, operator: Exists"), false },
+    { "text for a selector", "app=web", .error = "must be a map" },
+    { "labels without matchLabels", "app: web", .error = "app: unknown field" },
+    { "number for a value", "matchLabels: {v: 2}", .error = "matchLabels.v: must be a string" },
+    { "unknown operator", EXPRESSION("key: a, operator: in"),
+      .error = "matchExpressions[0].operator: \"in\" is not" },
+    { "no key", EXPRESSION("operator: Exists"), .error = "matchExpressions[0].key: " },
+    { "In without values", EXPRESSION("key: a, operator: In"), .error = "values: In takes at least one" },
+    { "Exists with values", EXPRESSION("key: a, operator: Exists, values: [b]"), .error = "takes no values" },
+    { "number among values", EXPRESSION("key: a, operator: In, values: [b, 1]"),
+      .error = "values[1]: must be" },
+};
+
+static void check_case(void **state) {
+    const Case *c = *state;
+    json_auto_t *json = tree(c->selector);
+    g_autoptr(Meta) object =
+        object_from(&kube_namespaces, "metadata: {name: a, labels: {tier: '', app: web}}");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Selector) selector = selector_parse(json, &error);
+
+    assert_int_equal(selector == NULL, c->error != NULL);
+    assert_int_equal(selector_matches(selector, &object->labels), c->matches);
+    if (c->error)
+        assert_error_says(error, c->error);
+}
+
+int main(void) {
+    return RUN_ROWS(cases, check_case);
+}
