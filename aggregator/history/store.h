@@ -1,0 +1,86 @@
+/* What every container has used, by owner, and what each running one looks like now.
+ * Everything here belongs to the loop's thread. docs/history.md describes the rules. */
+#pragma once
+
+#include "attune/base/clock.h"
+#include "attune/sizing/percentile.h"
+#include "lib/wire/report.pb-c.h"
+
+/* Beyond this many points, a history loses its oldest. */
+#define HISTORY_MAX_POINTS 65536
+
+typedef struct HistoryStore HistoryStore;
+
+/* Borrowed from the store. history_store_tidy() may free it, so keep the key across turns of the loop. */
+typedef struct History History;
+
+typedef struct {
+    const char *namespace;
+    const char *kind; /* of the top-level owner */
+    const char *name;
+    const char *container;
+} HistoryKey;
+
+/* One resource of one history, over its window. */
+typedef struct {
+    Profile profile;
+    int64_t data_points; /* whole steps of covered time, however many replicas covered it */
+    WallTime newest;     /* the end of the latest measurement, or 0 */
+} Usage;
+
+/* The latest word on one container. A time of 0 means that the figures under it are unknown. */
+typedef struct {
+    WallTime cpu_at;
+    Amount cpu; /* the mean over the latest report */
+    WallTime memory_at;
+    Amount memory_current;
+    Amount working_set;
+    WallTime limits_at;
+    Amount limit[RESOURCE_COUNT]; /* what the kernel enforces; 0 is no limit */
+    bool ended;
+} LiveFacts;
+
+typedef struct {
+    size_t histories, points, live_containers;
+} HistoryTotals;
+
+/* The clock must outlive the store. */
+HistoryStore *history_store_new(const Clock *clock);
+void history_store_free(HistoryStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HistoryStore, history_store_free)
+
+/* Adds a summary of the `window` up to `end`, and updates the container's live facts. Summaries may come in
+ * any order, but each only once. The key's strings are copied. Gives the history that was fed. */
+History *history_store_record(HistoryStore *store, const HistoryKey *key,
+                              const Wire__ContainerSummary *summary, WallTime end, Duration window);
+
+/* Updates the live facts from a LIMITS_CHANGED event that happened at `when`. Ignores other kinds. */
+void history_store_record_event(HistoryStore *store, const Wire__Event *event, WallTime when);
+
+/* NULL if the container was never heard of, or ended or fell silent some minutes ago. Borrowed like a
+ * History. The id has no runtime prefix. */
+const LiveFacts *history_store_live(const HistoryStore *store, const char *container_id);
+
+History *history_store_find(const HistoryStore *store, const HistoryKey *key); /* or NULL */
+/* Makes an empty history if there is none, so that it can be configured before its first report. */
+History *history_store_ensure(HistoryStore *store, const HistoryKey *key);
+
+/* In no particular order. `func` must not add histories. */
+typedef void HistoryFunc(History *history, void *data);
+void history_store_foreach(const HistoryStore *store, HistoryFunc *func, void *data);
+
+/* Turns finished tallies into points, and drops what has expired. A Checkpointer calls it regularly. */
+void history_store_tidy(HistoryStore *store);
+HistoryTotals history_store_totals(const HistoryStore *store);
+
+const HistoryKey *history_key(const History *history);
+
+/* Sets step, window, rate window and aggregation. Existing points keep the step and aggregation that they
+ * were made with. Setting the same again costs nothing. */
+void history_configure(History *history, const HistoryPolicy *policy);
+
+/* Grows whenever history_usage() may have a new answer. Never 0, and never reused within a store. */
+uint64_t history_revision(const History *history);
+
+/* Computed once per revision. Borrowed until the history next changes. */
+const Usage *history_usage(History *history, Resource resource);
