@@ -2,15 +2,17 @@
 #pragma once
 
 #include "aggregator/history/store.h"
+#include "aggregator/metrics/metrics.h"
 #include "attune/base/loop.h"
 
 typedef struct Checkpointer Checkpointer;
 
 /* Loads the database at `path` into `store`, which must be empty and outlive the result, then saves what
  * has changed every `interval`. A missing file is created. A corrupt one is set aside, with a warning.
- * Fails, leaving the file as it is, if that is not ours, has a newer format or is in use. */
+ * Fails, leaving the file as it is, if that is not ours, has a newer format or is in use.
+ * `metrics` may be NULL. */
 Checkpointer *checkpointer_new(sd_event *loop, HistoryStore *store, const char *path, Duration interval,
-                               GError **error);
+                               Metrics *metrics, GError **error);
 
 /* Saves everything now, and waits for it. After a failure the next checkpoint makes up for this one. */
 bool checkpointer_flush(Checkpointer *checkpointer, GError **error);
