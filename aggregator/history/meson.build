@@ -1,2 +1,14 @@
+aggregator_needs += dependency('sqlite3', version: '>= 3.37', include_type: 'system')
+
 aggregator_sources += files(
+    'blob.c',
+    'checkpoint.c',
+    'database.c',
+    'history.c',
+    'live.c',
+    'rows.c',
+    'series.c',
+    'store.c',
+    'tally.c',
+    'usage.c',
 )

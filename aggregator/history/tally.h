@@ -1,0 +1,43 @@
+/* The unfinished part of a history: what each instance of a container has used within one slot. */
+#pragma once
+
+#include "aggregator/history/series.h"
+#include "attune/sizing/policy.h"
+
+#define SLOT_MAX_POINTS 64
+
+/* One resource of one instance. All zeros is "not measured". */
+typedef struct {
+    WallTime from, to;   /* the part of the slot that its reports spoke of */
+    double covered_usec; /* how much of that was measured */
+    double amount;       /* CPU time in microseconds, or the peak working set in bytes */
+} Measure;
+
+typedef struct {
+    uint64_t instance; /* a hash of the container id */
+    Measure of[RESOURCE_COUNT];
+} Tally;
+
+typedef struct {
+    Slot slot;
+    MonoTime touched;
+    GArray *tallies; /* of Tally, by instance */
+} OpenSlot;
+
+/* How tallies become points. */
+typedef struct {
+    Aggregation aggregation;
+    size_t most_points; /* 1 to SLOT_MAX_POINTS */
+} Folding;
+
+uint64_t instance_of(const char *container_id);
+
+OpenSlot open_slot_make(Slot slot);
+void open_slot_clear(OpenSlot *open);
+
+/* Merges into the tally of the same instance. */
+void open_slot_add(OpenSlot *open, const Tally *tally);
+
+/* The slot's points: its tallies, merged with the points that `series` already has for it. */
+size_t open_slot_fold(const OpenSlot *open, const Series *series, Folding folding,
+                      Point ret[SLOT_MAX_POINTS]);

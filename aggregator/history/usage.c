@@ -1,0 +1,131 @@
+/* Reading a history: its points and open tallies become samples, and those a profile. */
+#include "aggregator/history/internal.h"
+
+#include <stdlib.h>
+
+/* Each point's cover is rounded, so a whole number of steps may add up to a little less. */
+#define COVER_TOLERANCE 0.01
+
+typedef struct {
+    Sample sample;
+    size_t place; /* among the points of its slot */
+} Reading;
+
+typedef struct {
+    Resource resource;
+    WallTime cutoff, now;
+    GArray *readings;
+    double covered_usec;
+} Reader;
+
+static void read_slot(Reader *reader, Slot slot, const Point *points, size_t count) {
+    Resource r = reader->resource;
+
+    if (slot_end(slot).usec <= reader->cutoff.usec || is_in_future(slot.start, reader->now))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (points[i].value[r] == VALUE_ABSENT)
+            continue;
+        Reading reading = { { slot.start, value_decode(r, points[i].value[r]) }, i };
+        g_array_append_val(reader->readings, reading);
+        reader->covered_usec += (double)slot.step.usec * points[i].cover[r] / COVER_FULL;
+    }
+}
+
+static int slot_against_open(const void *slot, const void *open) {
+    return slot_compare(*(const Slot *)slot, ((const OpenSlot *)open)->slot);
+}
+
+static bool is_open(const History *history, Slot slot) {
+    return history->open->len > 0 &&
+           bsearch(&slot, history->open->data, history->open->len, sizeof(OpenSlot), slot_against_open);
+}
+
+static void read_chunk(Reader *reader, const History *history, const Chunk *chunk) {
+    for (size_t first = 0, end = 0; first < chunk->count; first = end) {
+        Slot slot = chunk_slot(chunk, &chunk->points[first]);
+
+        while (end < chunk->count && chunk->points[end].slot == chunk->points[first].slot)
+            end++;
+        /* A slot that a late report opened again is read with its tallies. */
+        if (!is_open(history, slot))
+            read_slot(reader, slot, chunk->points + first, end - first);
+    }
+}
+
+static void read_history(Reader *reader, const History *history) {
+    for (size_t i = 0; i < history->series.chunks->len; i++)
+        read_chunk(reader, history, series_chunk(&history->series, i));
+
+    for (size_t i = 0; i < history->open->len; i++) {
+        const OpenSlot *open = history_open_at(history, i);
+        Point points[SLOT_MAX_POINTS];
+        size_t count = open_slot_fold(open, &history->series, history_folding(history), points);
+
+        read_slot(reader, open->slot, points, count);
+    }
+}
+
+static int by_place_then_time(const void *a, const void *b) {
+    const Reading *x = a, *y = b;
+
+    if (x->place != y->place)
+        return x->place < y->place ? -1 : 1;
+    return (x->sample.time.usec > y->sample.time.usec) - (x->sample.time.usec < y->sample.time.usec);
+}
+
+/* A trailing mean. Points do not name their pod, so the busiest of one slot follows the busiest of the last.
+ */
+static void smooth(Reading *readings, size_t count, Duration over, Sample *ret) {
+    size_t first = 0;
+    double sum = 0;
+
+    qsort(readings, count, sizeof *readings, by_place_then_time);
+    for (size_t i = 0; i < count; i++) {
+        const Reading *last = &readings[i];
+
+        sum += last->sample.value;
+        while (readings[first].place != last->place ||
+               wall_between(readings[first].sample.time, last->sample.time).usec >= over.usec)
+            sum -= readings[first++].sample.value;
+        ret[i] = (Sample){ last->sample.time, sum / (double)(i + 1 - first) };
+    }
+}
+
+static Usage compute_usage(const History *history, Resource resource) {
+    const HistoryPolicy *policy = &history->policy;
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(Reading));
+    Reader reader = {
+        .resource = resource,
+        .cutoff = history_store_cutoff(history->store, policy->window),
+        .now = clock_wall(history->store->clock),
+        .readings = found,
+    };
+
+    read_history(&reader, history);
+    if (found->len == 0)
+        return (Usage){ 0 };
+
+    Reading *readings = &g_array_index(found, Reading, 0);
+    g_autofree Sample *samples = g_new(Sample, found->len);
+
+    if (resource == RESOURCE_CPU && policy->rate_window.usec > policy->step.usec)
+        smooth(readings, found->len, policy->rate_window, samples);
+    else
+        for (size_t i = 0; i < found->len; i++)
+            samples[i] = readings[i].sample;
+
+    return (Usage){
+        .profile = profile_from_samples(samples, found->len),
+        .data_points = (int64_t)(reader.covered_usec / (double)policy->step.usec + COVER_TOLERANCE),
+        .newest = history->newest[resource],
+    };
+}
+
+const Usage *history_usage(History *history, Resource resource) {
+    if (history->usage_revision[resource] != history->revision) {
+        history->usage[resource] = compute_usage(history, resource);
+        history->usage_revision[resource] = history->revision;
+    }
+    return &history->usage[resource];
+}
