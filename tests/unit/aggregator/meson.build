@@ -1,2 +1,5 @@
+history_fixtures = declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()))
+
 unit_tests += {
+    'history': [aggregator_core],
 }

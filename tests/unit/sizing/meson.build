@@ -4,4 +4,6 @@ every_field = declare_dependency(
 
 unit_tests += {
     'policy': [sizing, every_field],
+    'filter': [sizing],
+    'percentile': [sizing],
 }

@@ -1,0 +1,431 @@
+#include "tests/unit/aggregator/history-rig.h"
+
+#include "aggregator/history/checkpoint.h"
+#include "aggregator/history/database.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A stand-in for SQLite's write call, which injects a full disk, or kill -9 halfway through a write. */
+static bool disk_is_full;
+static int64_t writes_until_kill = -1;
+
+static ssize_t faulty_pwrite(int fd, const void *data, size_t size, off_t offset) {
+    if (disk_is_full) {
+        errno = ENOSPC;
+        return -1;
+    }
+    writes_until_kill--;
+    if (writes_until_kill == 0 && pwrite(fd, data, size / 2, offset) >= 0)
+        raise(SIGKILL);
+    return pwrite(fd, data, size, offset);
+}
+
+/* A store and its database, in a folder of their own. */
+typedef struct {
+    char *folder, *path;
+    sd_event *loop;
+    Metrics *metrics;
+    Rig *rig;
+    Checkpointer *checkpointer;
+} Site;
+
+static Site *site_new(void) {
+    Site *site = g_new0(Site, 1);
+
+    site->folder = g_dir_make_tmp("attune-history-XXXXXX", NULL);
+    site->path = g_build_filename(site->folder, "history.db", NULL);
+    site->metrics = metrics_new();
+    site->rig = rig_new();
+    return site;
+}
+
+static void site_free(Site *site) {
+    checkpointer_free(site->checkpointer);
+
+    g_autoptr(GDir) dir = g_dir_open(site->folder, 0, NULL);
+    for (const char *name = NULL; (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(site->folder, name, NULL);
+        unlink(path);
+    }
+    rmdir(site->folder);
+    rig_free(site->rig);
+    metrics_free(site->metrics);
+    sd_event_unref(site->loop);
+    g_free(site->path);
+    g_free(site->folder);
+    g_free(site);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
+
+static void stop(Site *site) {
+    g_clear_pointer(&site->checkpointer, checkpointer_free);
+    g_clear_pointer(&site->loop, sd_event_unref);
+}
+
+/* As a new process would: with an empty store. */
+static bool try_start(Site *site, GError **error) {
+    stop(site);
+    history_store_free(site->rig->store);
+    site->rig->store = history_store_new(&site->rig->clock);
+    assert_true(sd_event_new(&site->loop) >= 0);
+    site->checkpointer =
+        checkpointer_new(site->loop, site->rig->store, site->path, MILLISECONDS(1), site->metrics, error);
+    return site->checkpointer != NULL;
+}
+
+static void start(Site *site) {
+    g_autoptr(GError) error = NULL;
+
+    if (!try_start(site, &error))
+        fail_msg("%s", error->message);
+}
+
+static int keep_number(void *ret, G_GNUC_UNUSED int count, char **values, G_GNUC_UNUSED char **names) {
+    *(int64_t *)ret = values[0] ? g_ascii_strtoll(values[0], NULL, 10) : 0;
+    return 0;
+}
+
+/* Runs statements on a connection of its own, and gives the last number that they select. */
+static int64_t sql(const Site *site, const char *statements) {
+    sqlite3 *db = NULL;
+    int64_t number = 0;
+
+    assert_int_equal(sqlite3_open(site->path, &db), SQLITE_OK);
+    if (sqlite3_exec(db, statements, keep_number, &number, NULL) != SQLITE_OK)
+        fail_msg("%s", sqlite3_errmsg(db));
+    sqlite3_close(db);
+    return number;
+}
+
+static GBytes *contents(const Site *site, const char *suffix) {
+    g_autofree char *path = g_strconcat(site->path, suffix, NULL);
+    char *data = NULL;
+    gsize size = 0;
+
+    assert_true(g_file_get_contents(path, &data, &size, NULL));
+    return g_bytes_new_take(data, size);
+}
+
+static void write_fixture(const Site *site) {
+    g_autofree char *statements = NULL;
+
+    assert_true(g_file_get_contents(FIXTURES "/history-format-1.sql", &statements, NULL, NULL));
+    sql(site, statements);
+}
+
+static void run_until_counted(Site *site, const char *result) {
+    while (metrics_get(site->metrics, METRIC_CHECKPOINTS, LABELS(result)) < 1)
+        assert_int_equal(sd_event_run(site->loop, 60 * USEC_PER_SEC), 1);
+}
+
+static void format_1_opens(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+
+    write_fixture(site);
+    run_until(site->rig, 1050);
+    start(site);
+
+    Usage cpu = usage_of(site->rig, RESOURCE_CPU), memory = usage_of(site->rig, RESOURCE_MEMORY);
+    assert_int_equal(cpu.profile.samples, 4);
+    assert_int_equal(cpu.profile.overall[RANK_P50], 4100);
+    assert_int_equal(cpu.profile.overall[RANK_MAX], 20000);
+    assert_int_equal(cpu.data_points, 3);
+    assert_int_equal(cpu.newest.usec, at(1050).usec);
+    assert_int_equal(memory.profile.samples, 3);
+    assert_int_equal(memory.profile.overall[RANK_P50], 100 * MIB);
+    assert_int_equal(memory.profile.overall[RANK_MAX], 400 * MIB);
+
+    /* The same container carries on with its tally. */
+    report(site->rig, (Use){ "a", 1050, 1200, 0, MIB });
+    start(site);
+    assert_int_equal(peak_of(site->rig, RESOURCE_CPU), 10000);
+    assert_int_equal(usage_of(site->rig, RESOURCE_CPU).data_points, 4);
+}
+
+static void a_restart_changes_no_answer(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+    const HistoryKey odd = { "a'b", "\"", "x; DROP TABLE history", "ü" };
+
+    start(site);
+    configure(site->rig, (HistoryPolicy){ HOURS(24), MINUTES(1), MINUTES(3), AGGREGATION_NONE });
+    for (int64_t hour = 0; hour < 30; hour++) {
+        report(site->rig, (Use){ "a", hour * HOUR, hour * HOUR + 3000, hour * 7, hour * MIB });
+        report(site->rig, (Use){ "b", hour * HOUR, hour * HOUR + 1234, 100, ABSENT });
+        assert_true(checkpointer_flush(site->checkpointer, NULL));
+    }
+    report_for(site->rig, &odd, (Use){ "c", 0, 10, 1, 1 });
+
+    Usage before[] = { usage_of(site->rig, RESOURCE_CPU), usage_of(site->rig, RESOURCE_MEMORY) };
+    start(site);
+    Usage after[] = { usage_of(site->rig, RESOURCE_CPU), usage_of(site->rig, RESOURCE_MEMORY) };
+
+    assert_int_equal(after[RESOURCE_CPU].data_points, 24 * 50);
+    assert_memory_equal(before, after, sizeof before);
+    assert_non_null(history_store_find(site->rig->store, &odd));
+}
+
+static void only_what_changed_is_written(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+
+    start(site);
+    report_for(site->rig, &(HistoryKey){ "shop", "Job", "done", "app" }, (Use){ "b", 0, 10, 1, 1 });
+    report_hourly(site->rig, (Use){ "a", 0, 3 * DAY, 100, MIB });
+    stop(site);
+    sql(site, "CREATE TABLE seen (what);"
+              "CREATE TRIGGER h BEFORE INSERT ON history BEGIN INSERT INTO seen VALUES ('history'); END;"
+              "CREATE TRIGGER c BEFORE INSERT ON chunk BEGIN INSERT INTO seen VALUES ('chunk'); END");
+    start(site);
+    report_hourly(site->rig, (Use){ "a", 3 * DAY, 3 * DAY + HOUR, 100, MIB });
+    assert_true(checkpointer_flush(site->checkpointer, NULL));
+    stop(site);
+    assert_true(sql(site, "SELECT count(*) FROM chunk") > 4);
+    assert_int_equal(sql(site, "SELECT count(*) FROM seen WHERE what = 'history'"), 1);
+    assert_int_equal(sql(site, "SELECT count(*) FROM seen WHERE what = 'chunk'"), 1);
+}
+
+static void what_expires_leaves_the_file(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+
+    start(site);
+    report_hourly(site->rig, (Use){ "a", 0, 3 * DAY, 100, MIB });
+    start(site);
+    wait_and_tidy(site->rig, HOURS(167));
+    start(site);
+    assert_int_equal(sql(site, "SELECT count(*) FROM chunk"), 1);
+
+    /* It dies and comes back between two checkpoints. */
+    wait_and_tidy(site->rig, HOURS(1));
+    report(site->rig, (Use){ "b", 10 * DAY, 10 * DAY + 10, 5, MIB });
+    start(site);
+    assert_int_equal(sql(site, "SELECT count(*) FROM chunk"), 0);
+    assert_int_equal(peak_of(site->rig, RESOURCE_CPU), 5);
+}
+
+static void starting_with_a_wrong_clock_wipes_nothing(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+
+    start(site);
+    report_hourly(site->rig, (Use){ "a", 0, DAY, 100, MIB });
+    stop(site);
+    site->rig->clock.wall = at(365 * DAY);
+    start(site);
+    wait_and_tidy(site->rig, HOURS(1));
+    assert_int_equal(usage_of(site->rig, RESOURCE_CPU).data_points, 288);
+}
+
+static void a_full_disk_is_counted_and_made_up_for(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+    g_autoptr(GError) error = NULL;
+
+    start(site);
+    report_hourly(site->rig, (Use){ "a", 0, DAY, 100, MIB });
+    disk_is_full = true;
+    run_until_counted(site, "failed");
+    assert_false(checkpointer_flush(site->checkpointer, &error));
+    disk_is_full = false;
+    assert_error_says(error, "cannot save history: database or disk is full");
+    assert_int_equal(sql(site, "SELECT count(*) FROM history"), 0);
+
+    run_until_counted(site, "success");
+    assert_int_equal(sql(site, "SELECT count(*) FROM history"), 1);
+    start(site);
+    assert_int_equal(usage_of(site->rig, RESOURCE_CPU).data_points, 288);
+}
+
+#define KILL_OWNERS 20
+
+static int64_t hours_recorded(Site *site) {
+    return history_store_find(site->rig->store, &web) ? usage_of(site->rig, RESOURCE_CPU).data_points / 12
+                                                      : 0;
+}
+
+/* Adds an hour to every owner for each checkpoint, and tells the pipe of each that succeeds. */
+G_GNUC_NORETURN static void checkpoint_until_killed(Site *site, int pipe) {
+    if (!try_start(site, NULL))
+        _exit(1);
+    for (int64_t hour = hours_recorded(site); hour < 160; hour++) {
+        for (int i = 0; i < KILL_OWNERS; i++) {
+            g_autofree char *name = g_strdup_printf("web-%d", i);
+            HistoryKey key = { web.namespace, web.kind, i == 0 ? web.name : name, web.container };
+            report_for(site->rig, &key, (Use){ name, hour * HOUR, (hour + 1) * HOUR, 100, MIB });
+        }
+        if (!checkpointer_flush(site->checkpointer, NULL) || write(pipe, "", 1) != 1)
+            _exit(2);
+    }
+    _exit(3);
+}
+
+/* Gives the number of checkpoints that the child finished. */
+static int64_t run_child_and_kill_at(Site *site, int write_number) {
+    int ends[2], status = 0;
+    int64_t finished = 0;
+
+    stop(site);
+    assert_int_equal(pipe(ends), 0);
+
+    pid_t child = fork();
+    if (child == 0) {
+        writes_until_kill = write_number;
+        checkpoint_until_killed(site, ends[1]);
+    }
+    close(ends[1]);
+    for (char byte = 0; read(ends[0], &byte, 1) == 1;)
+        finished++;
+    close(ends[0]);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+    return finished;
+}
+
+static void expect_hours(History *history, void *hours) {
+    FOR_EACH_RESOURCE (r)
+        assert_int_equal(history_usage(history, r)->data_points, *(int64_t *)hours * 12);
+}
+
+static void kill_9_leaves_a_whole_checkpoint(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+    int64_t hours = 0;
+
+    run_until(site->rig, 160 * HOUR);
+    for (int write_number = 1; write_number <= 60; write_number++) {
+        int64_t promised = hours + run_child_and_kill_at(site, write_number);
+
+        start(site);
+        hours = hours_recorded(site);
+        assert_in_range(hours, promised, promised + 1);
+        assert_int_equal(history_store_totals(site->rig->store).histories, hours > 0 ? KILL_OWNERS : 0);
+        history_store_foreach(site->rig->store, expect_hours, &hours);
+    }
+    assert_true(hours > 10);
+}
+
+static void kill_9_during_creation_leaves_a_usable_file(G_GNUC_UNUSED void **state) {
+    for (int write_number = 1; write_number <= 20; write_number++) {
+        g_autoptr(Site) site = site_new();
+
+        run_child_and_kill_at(site, write_number);
+        start(site);
+        assert_true(checkpointer_flush(site->checkpointer, NULL));
+    }
+}
+
+static void a_second_aggregator_is_refused(G_GNUC_UNUSED void **state) {
+    g_autoptr(Site) site = site_new();
+    g_autoptr(Rig) other = rig_new();
+    g_autoptr(GError) error = NULL;
+
+    start(site);
+    assert_null(checkpointer_new(site->loop, other->store, site->path, HOURS(1), NULL, &error));
+    assert_error_says(error, "in use by another aggregator");
+}
+
+typedef struct {
+    const char *name;
+    const char *statements; /* run on the fixture; NULL for a text file */
+    const char *message;
+} RefusalCase;
+
+static const RefusalCase refusals[] = {
+    { "a newer format", "PRAGMA user_version = 2", "has format 2, and this release reads up to format 1" },
+    { "another program's database", "PRAGMA application_id = 0", "not an attuned database" },
+    { "a text file", NULL, "not an attuned database" },
+};
+
+static void check_refusal(void **state) {
+    const RefusalCase *c = *state;
+    g_autoptr(Site) site = site_new();
+    g_autoptr(GError) error = NULL;
+
+    if (c->statements) {
+        write_fixture(site);
+        sql(site, c->statements);
+    } else {
+        assert_true(g_file_set_contents(site->path, "kind: Config\n", -1, NULL));
+    }
+
+    g_autoptr(GBytes) before = contents(site, "");
+    assert_false(try_start(site, &error));
+    g_autoptr(GBytes) after = contents(site, "");
+
+    assert_error_says(error, site->path);
+    assert_error_says(error, c->message);
+    assert_true(g_bytes_equal(before, after));
+}
+
+typedef struct {
+    const char *name;
+    const char *statements;
+    long scribble_at; /* without statements */
+    off_t cut_at;
+} DamageCase;
+
+static const DamageCase damages[] = {
+    { "a damaged header", .scribble_at = 0 },
+    { "a damaged page", .scribble_at = 4096 },
+    { "a file cut short", .cut_at = 10000 },
+    { "a missing table", "DROP TABLE chunk" },
+    { "half a point", "UPDATE chunk SET points = X'00010203'" },
+    { "a chunk with no step", "UPDATE chunk SET step_usec = 0" },
+    { "a chunk with no history", "UPDATE chunk SET history = 99" },
+    { "a tally of zeros", "UPDATE history SET tallies = zeroblob(88)" },
+};
+
+static void damage(Site *site, const DamageCase *c) {
+    if (c->statements) {
+        sql(site, c->statements);
+    } else if (c->cut_at > 0) {
+        assert_int_equal(truncate(site->path, c->cut_at), 0);
+    } else {
+        FILE *file = fopen(site->path, "r+e");
+        g_assert(file);
+        assert_int_equal(fseek(file, c->scribble_at, SEEK_SET), 0);
+        assert_int_equal(fprintf(file, "%200s", ""), 200);
+        assert_int_equal(fclose(file), 0);
+    }
+}
+
+/* Twice, because the second corrupt file must not replace the first. */
+static void check_damage(void **state) {
+    g_autoptr(Site) site = site_new();
+    g_autoptr(GPtrArray) damaged = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+
+    start(site);
+    for (int64_t round = 0; round < 2; round++) {
+        report_hourly(site->rig, (Use){ "a", round * DAY, round * DAY + 2 * HOUR, 100, MIB });
+        stop(site);
+        damage(site, *state);
+        g_ptr_array_add(damaged, contents(site, ""));
+        start(site);
+        assert_int_equal(history_store_totals(site->rig->store).histories, 0);
+    }
+
+    g_autoptr(GBytes) first = contents(site, ".corrupt-1");
+    g_autoptr(GBytes) second = contents(site, ".corrupt-2");
+    assert_true(g_bytes_equal(first, damaged->pdata[0]));
+    assert_true(g_bytes_equal(second, damaged->pdata[1]));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kill_9_leaves_a_whole_checkpoint),
+        cmocka_unit_test(kill_9_during_creation_leaves_a_usable_file),
+        cmocka_unit_test(format_1_opens),
+        cmocka_unit_test(a_restart_changes_no_answer),
+        cmocka_unit_test(only_what_changed_is_written),
+        cmocka_unit_test(what_expires_leaves_the_file),
+        cmocka_unit_test(starting_with_a_wrong_clock_wipes_nothing),
+        cmocka_unit_test(a_full_disk_is_counted_and_made_up_for),
+        cmocka_unit_test(a_second_aggregator_is_refused),
+    };
+    sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
+
+    /* Which of the two SQLite calls depends on how it was built. */
+    vfs->xSetSystemCall(vfs, "pwrite", (sqlite3_syscall_ptr)faulty_pwrite);
+    vfs->xSetSystemCall(vfs, "pwrite64", (sqlite3_syscall_ptr)faulty_pwrite);
+    return cmocka_run_group_tests(tests, NULL, NULL) + RUN_ROWS(refusals, check_refusal) +
+           RUN_ROWS(damages, check_damage);
+}
