@@ -57,7 +57,7 @@ bool blob_to_points(const uint8_t *blob, size_t size, Slot first, History *histo
         first.start.usec / first.step.usec % CHUNK_SLOTS != 0)
         return false;
 
-    g_autofree Point *points = g_new(Point, count);
+    g_autofree Point *points = g_new(Point, chunk_capacity(count));
     for (size_t i = 0; i < count; i++) {
         points[i].slot = take(&blob, 1);
         points[i].instances = take(&blob, 1);

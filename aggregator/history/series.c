@@ -88,16 +88,14 @@ size_t series_get(const Series *series, Slot slot, const Point **ret) {
     return count;
 }
 
-/* Replaces `removed` points at `index` with room for `added`. A chunk holds no spare capacity. */
+/* Replaces `removed` points at `index` with room for `added`. */
 static void splice(Series *series, Chunk *chunk, size_t index, size_t removed, size_t added) {
     size_t count = chunk->count - removed + added;
 
-    if (added > removed)
-        chunk->points = g_renew(Point, chunk->points, count);
+    if (chunk_capacity(count) > chunk_capacity(chunk->count))
+        chunk->points = g_renew(Point, chunk->points, chunk_capacity(count));
     memmove(chunk->points + index + added, chunk->points + index + removed,
             (chunk->count - index - removed) * sizeof(Point));
-    if (added < removed)
-        chunk->points = g_renew(Point, chunk->points, count);
     chunk->count = count;
     series->points = series->points - removed + added;
 }

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     Slot first;
     Revision changed;
-    Point *points; /* by slot */
+    Point *points; /* by slot, with room for at least chunk_capacity(count) */
     size_t count;
 } Chunk;
 
@@ -52,6 +52,10 @@ static inline WallTime slot_end(Slot slot) {
 }
 static inline Slot chunk_slot(const Chunk *chunk, const Point *point) {
     return (Slot){ { chunk->first.start.usec + point->slot * chunk->first.step.usec }, chunk->first.step };
+}
+/* Blocks of one size are reused as chunks expire. Growing a point at a time would riddle the heap. */
+static inline size_t chunk_capacity(size_t count) {
+    return (count + CHUNK_SLOTS - 1) / CHUNK_SLOTS * CHUNK_SLOTS;
 }
 static inline Chunk *series_chunk(const Series *series, size_t index) {
     return &((Chunk *)(void *)series->chunks->data)[index];

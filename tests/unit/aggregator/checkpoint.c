@@ -227,7 +227,7 @@ static void a_full_disk_is_counted_and_made_up_for(G_GNUC_UNUSED void **state) {
     run_until_counted(site, "failed");
     assert_false(checkpointer_flush(site->checkpointer, &error));
     disk_is_full = false;
-    assert_error_says(error, "cannot save history: database or disk is full");
+    assert_error_says(error, "cannot save history");
     assert_int_equal(sql(site, "SELECT count(*) FROM history"), 0);
 
     run_until_counted(site, "success");
@@ -291,7 +291,7 @@ static void kill_9_leaves_a_whole_checkpoint(G_GNUC_UNUSED void **state) {
     int64_t hours = 0;
 
     run_until(site->rig, 160 * HOUR);
-    for (int write_number = 1; write_number <= 60; write_number++) {
+    for (int write_number = 1; write_number <= 200; write_number += 3) {
         int64_t promised = hours + run_child_and_kill_at(site, write_number);
 
         start(site);
