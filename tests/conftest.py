@@ -1,0 +1,51 @@
+"""Fixtures for the cluster and node tests; docs/development.md lists them."""
+
+import contextlib
+import secrets
+
+import pytest
+
+from lab import layout
+from lab.session import open_lab
+
+
+@pytest.fixture(scope="session")
+def uncaptured(pytestconfig):
+    """A context in which progress lines reach the terminal."""
+    capture = pytestconfig.pluginmanager.getplugin("capturemanager")
+    return capture.global_and_fixture_disabled
+
+
+@pytest.fixture(scope="session")
+def running_lab(uncaptured):
+    """The lab. From here on the tests, and all that they start, live in its network."""
+    with contextlib.ExitStack() as stack:
+        with uncaptured():
+            lab = stack.enter_context(open_lab())
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def control_plane(running_lab):
+    """A lab.control_plane.ControlPlane."""
+    return running_lab.control_plane
+
+
+@pytest.fixture(scope="session")
+def kube(control_plane):
+    """A lab.kube.Kube with every right."""
+    return control_plane.kube
+
+
+@pytest.fixture
+def namespace(kube):
+    """The name of a new namespace, which is deleted after the test."""
+    name = kube.create_namespace(f"test-{secrets.token_hex(4)}")
+    yield name
+    kube.delete("Namespace", name)
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    """The folder that holds the programs under test."""
+    return layout.build_dir()
