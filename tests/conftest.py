@@ -17,11 +17,14 @@ def uncaptured(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def running_lab(uncaptured):
-    """The lab. From here on the tests, and all that they start, live in its network."""
+def running_lab(request, uncaptured):
+    """The lab, with a node if any selected test needs one. From here on, the tests live in its network."""
+    needs_node = any("node" in item.fixturenames for item in request.session.items)
     with contextlib.ExitStack() as stack:
         with uncaptured():
-            lab = stack.enter_context(open_lab())
+            lab = stack.enter_context(open_lab(node=needs_node))
+        if not needs_node:
+            stack.enter_context(lab.without_node())
         yield lab
 
 

@@ -20,7 +20,7 @@ AUDIT_POLICY = {
     "rules": [
         {"level": "None", "userGroups": ["system:nodes", "system:serviceaccounts:kube-system"]},
         {"level": "None", "users": ["system:apiserver", "system:kube-controller-manager",
-                                    "system:kube-scheduler", "system:kube-proxy"]},
+                                    "system:kube-scheduler", "system:kube-proxy", "system:coredns"]},
         {"level": "Metadata", "resources": [{"group": "", "resources": ["secrets"]},
                                             {"group": "authentication.k8s.io"}]},
         {"level": "Request", "verbs": ["create", "update", "patch", "delete"]},

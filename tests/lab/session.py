@@ -1,53 +1,134 @@
 """Taking turns at the machine's one lab: starting it, reusing it and removing it."""
 
 import contextlib
+import dataclasses
 import fcntl
+import json
 import os
 import shutil
-from dataclasses import dataclass
+from pathlib import Path
 
-from . import binaries, pki
+from . import binaries, machine, pki, provision
 from .control_plane import ControlPlane
 from .layout import LOCK, LOGS, STATE
+from .node import Node
+from .release import Release
 from .sandbox import Sandbox
-from .support import say
+from .support import LabError, say
 
 MANIFEST = STATE / "lab.json"  # Written once the lab is whole.
 
 
-@dataclass
+@dataclasses.dataclass
+class Manifest:
+    kubernetes: str
+    binaries: str
+    disk: str | None
+
+
 class Lab:
-    control_plane: ControlPlane
-    reused: bool
+    """A running lab. `node` and `release` are None if it has no node."""
+
+    def __init__(self, sandbox, manifest):
+        self.sandbox = sandbox
+        self.kubernetes = manifest.kubernetes
+        self.control_plane = ControlPlane(Path(manifest.binaries))
+        self.kube = self.control_plane.kube
+        self.node = manifest.disk and Node(self.kube, Path(manifest.disk))
+        self.release = self.node and Release(self.control_plane, self.node)
+        self.kept = False
+
+    def keep(self):
+        """Leaves the lab running afterwards, for `./dev lab exec` and for later runs to reuse."""
+        self.sandbox.keep()
+        self.kept = True
+
+    @contextlib.contextmanager
+    def without_node(self):
+        """Makes a reused lab fit for tests that expect a bare control plane, and then undoes that."""
+        if not self.node:
+            yield
+            return
+        self.kube.patch("Node", self.node.name, None, {"spec": {"unschedulable": True}})
+        try:
+            with self.release.paused():
+                yield
+        finally:
+            for each in self.kube.list("Node", fields=f"metadata.name!={self.node.name}"):
+                self.kube.delete("Node", each["metadata"]["name"])
+            self.kube.patch("Node", self.node.name, None, {"spec": {"unschedulable": None}})
 
 
 @contextlib.contextmanager
-def open_lab(kubernetes=binaries.DEFAULT_KUBERNETES, audit=True, keep=False):
-    """Waits for its turn, then yields a Lab with the calling thread inside the lab's network."""
+def open_lab(node=True, kubernetes=binaries.DEFAULT_KUBERNETES, audit=True):
+    """Waits for its turn, then yields a Lab, with the calling thread moved into the lab's network.
+
+    A lab that was left running is reused and stays. Any other is removed at the end, unless it is kept.
+    The chart is not installed until `lab.release.install()`.
+    """
     with _turn():
-        remove()
+        if lab := find_lab():
+            if lab.kubernetes != kubernetes or (node and not lab.node):
+                raise LabError("a lab of another kind is running; remove it with ./dev lab down")
+            say("Using the running lab")
+            lab.sandbox.enter()
+            yield lab
+            return
+
+        _remove()
         folder = binaries.find(kubernetes)
+        disk = machine.find_disk(folder) if node else None
+        accelerator = disk and machine.find_accelerator(disk)
+        manifest = Manifest(kubernetes, str(folder), disk and str(disk))
         STATE.mkdir(parents=True, mode=0o700)
         shutil.rmtree(LOGS, ignore_errors=True)
         LOGS.mkdir()
-        sandbox = Sandbox.create()
+        lab = Lab(Sandbox.create(), manifest)
         try:
-            say(f"Starting a Kubernetes {kubernetes} control plane")
-            sandbox.enter()
-            sandbox.wire()
-            pki.create_authority()
-            control_plane = ControlPlane(folder)
-            control_plane.start(sandbox, audit)
-            yield Lab(control_plane, False)
+            _start(lab, accelerator, audit)
+            MANIFEST.write_text(json.dumps(dataclasses.asdict(manifest)))
+            yield lab
         finally:
-            sandbox.destroy()
-            remove()
+            if not lab.kept:
+                lab.sandbox.destroy()
+                _remove()
 
 
-def remove():
-    if sandbox := Sandbox.find():
+def find_lab():
+    """The running lab, or None. This takes no turn, and does not enter it."""
+    sandbox = Sandbox.find()
+    if not sandbox or not MANIFEST.exists():
+        return None
+    return Lab(sandbox, Manifest(**json.loads(MANIFEST.read_text())))
+
+
+def remove_lab():
+    """Waits for its turn, then removes the lab, or what is left of one. Tells whether one was running."""
+    with _turn():
+        return _remove()
+
+
+def _start(lab, accelerator, audit):
+    lab.sandbox.enter()
+    lab.sandbox.wire()
+    pki.create_authority()
+    if lab.node:
+        say("Booting the node with KVM" if accelerator == "kvm"
+            else "Booting the node under emulation, as KVM does not work here (a minute or two)")
+        lab.sandbox.start("qemu", *machine.command(lab.node.disk, accelerator))
+    say(f"Starting a Kubernetes {lab.kubernetes} control plane")
+    lab.control_plane.start(lab.sandbox, audit)
+    if lab.node:
+        say("Waiting for the node to join")
+        provision.join(lab.sandbox, lab.control_plane, lab.node)
+
+
+def _remove():
+    sandbox = Sandbox.find()
+    if sandbox:
         sandbox.destroy()
     shutil.rmtree(STATE, ignore_errors=True)
+    return sandbox is not None
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Progress lines, commands and waiting."""
 
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -59,3 +60,15 @@ def wait_for(condition, what, timeout=60, interval=0.2):
         if time.monotonic() >= deadline:
             raise TimeoutError(f"gave up after {timeout} s waiting for {what}") from cause
         time.sleep(interval)
+
+
+def run_main(main):
+    """Runs a script's main function, so that a signal cleans up and a known failure is one message."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        sys.exit(main())
+    except (LabError, TimeoutError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,147 @@
+"""`./dev test`: runs the tiers and ends with one count of their cases.
+
+Whatever is not a pass is a failure: a skip, a crash, a lint finding, a tier that did not build or ran nothing.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+import lint
+
+ROOT = Path(__file__).resolve().parents[1]
+SANITIZER_OPTIONS = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1", "G_SLICE": "always-malloc"}
+
+
+@dataclass
+class Outcome:
+    passed: int = 0
+    failed: list[str] = field(default_factory=list)
+
+
+class BuildFailed(Exception):
+    pass
+
+
+def build(*arguments: str) -> None:
+    if subprocess.run(["scripts/build.sh", *arguments]).returncode != 0:
+        raise BuildFailed
+
+
+def run_to_end(command: list[str], environment: dict[str, str]) -> int:
+    """Returns the exit status. On Ctrl-C, which the command gets too, it has time to clean up."""
+    with subprocess.Popen(command, env={**SANITIZER_OPTIONS, **os.environ, **environment}) as process:
+        try:
+            return process.wait()
+        except SystemExit:
+            process.send_signal(signal.SIGINT)
+            process.wait()
+            raise
+        except KeyboardInterrupt:
+            process.wait()
+            raise
+
+
+def run_lint(arguments: list[str]) -> Outcome:
+    build("sanitize")  # clang-tidy needs the generated headers.
+    return Outcome(failed=lint.failures(arguments))
+
+
+def count_cmocka(program: str, output: str, succeeded: bool) -> Outcome:
+    """A case that started and did not report OK was a failure, a skip or the scene of a crash."""
+    outcome = Outcome()
+    for line in output.splitlines():
+        if "[ RUN      ] " in line:
+            outcome.failed.append(f"{program}: {line.partition('] ')[2]}")
+        elif "[       OK ] " in line:
+            outcome.failed.pop()
+            outcome.passed += 1
+    if not outcome.failed and not (succeeded and outcome.passed):
+        outcome.failed.append(f"{program}: failed outside its cases, or has none")
+    return outcome
+
+
+def run_unit(arguments: list[str]) -> Outcome:
+    build("sanitize", "--with-unit-tests")
+    log = Path("build-sanitize/meson-logs/testlog.json")
+    log.unlink(missing_ok=True)
+    command = ["meson", "test", "-C", "build-sanitize", "--no-rebuild", "--print-errorlogs", *arguments]
+    status = run_to_end(command, {"CMOCKA_MESSAGE_OUTPUT": "stdout"})
+    outcome = Outcome()
+    for result in map(json.loads, log.read_text().splitlines() if log.exists() else []):
+        program = count_cmocka(result["name"], result.get("stdout", ""), result["result"] == "OK")
+        outcome.passed += program.passed
+        outcome.failed += program.failed
+    if not outcome.failed and (status != 0 or not outcome.passed):
+        outcome.failed.append(f"meson test: exit status {status} after {outcome.passed} cases")
+    return outcome
+
+
+def run_pytest(folder: str, build_dir: str, arguments: list[str]) -> Outcome:
+    outcome = Outcome()
+    with tempfile.NamedTemporaryFile(suffix=".xml") as report:
+        command = [sys.executable, "-B", "-m", "pytest", "--verbose", f"--override-ini=testpaths={folder}",
+                   f"--junitxml={report.name}", "--continue-on-collection-errors", *arguments]
+        status = run_to_end(command, {"ATTUNE_BUILD_DIR": str(ROOT / build_dir)})
+        for case in ElementTree.fromstring(report.read() or b"<none/>").iter("testcase"):
+            if any(child.tag in ("failure", "error", "skipped") for child in case):
+                outcome.failed.append(f"{case.get('classname')}: {case.get('name')}")
+            else:
+                outcome.passed += 1
+    if not outcome.failed and (status != 0 or not outcome.passed):
+        outcome.failed.append(f"pytest: exit status {status} after {outcome.passed} cases")
+    return outcome
+
+
+def run_cluster(arguments: list[str]) -> Outcome:
+    build("sanitize")
+    return run_pytest("tests/cluster", "build-sanitize", arguments)
+
+
+def run_node(arguments: list[str]) -> Outcome:
+    build("release")
+    return run_pytest("tests/node", "build", arguments)
+
+
+TIERS: dict[str, Callable[[list[str]], Outcome]] = {
+    "lint": run_lint,
+    "unit": run_unit,
+    "cluster": run_cluster,
+    "node": run_node,
+}
+
+
+def main() -> int:
+    os.chdir(ROOT)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    total = Outcome()
+    for name in sys.argv[1:2] or TIERS:
+        print(f"==> Tier: {name}", flush=True)
+        started = time.monotonic()
+        try:
+            outcome = TIERS[name](sys.argv[2:])
+        except BuildFailed:
+            outcome = Outcome(failed=["the build"])
+        print(f"==> Tier {name} took {time.monotonic() - started:.0f} s", flush=True)
+        total.passed += outcome.passed
+        total.failed += [f"{name}: {failure}" for failure in outcome.failed]
+
+    for failure in total.failed:
+        print(f"FAILED {failure}")
+    print(f"{total.passed} passed, {len(total.failed)} failed")
+    return 1 if total.failed else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,112 @@
+"""Installs attuned in the lab as a user would: the project's image and its Helm chart."""
+
+import contextlib
+import hashlib
+
+from . import layout
+from .layout import REPOSITORY, STATE
+from .support import LabError, run, say, wait_for
+
+NAME = "attuned"
+NAMESPACE = "attune-system"
+CHART = REPOSITORY / "packaging/chart"
+CRDS = REPOSITORY / "packaging/crds.yaml"
+IMAGE_BUILDER = REPOSITORY / "packaging/image/build.sh"
+VALUES = {"agent.reportInterval": "2s"}
+AGENT, AGGREGATOR = "attune-agent", "attune-aggregator"
+
+FINGERPRINT = STATE / "release"  # Of what is installed.
+
+
+class Release:
+    """The installed chart. `program` is "attune-agent" or "attune-aggregator"."""
+
+    name = NAME
+    namespace = NAMESPACE
+
+    def __init__(self, control_plane, node):
+        self._control_plane = control_plane
+        self._kube = control_plane.kube
+        self._node = node
+
+    def pods(self, program):
+        return self._kube.list("Pod", NAMESPACE, labels=f"app.kubernetes.io/name={program}")
+
+    def pod(self, program):
+        """The program's one pod."""
+        [pod] = self.pods(program)
+        return pod
+
+    def logs(self, program):
+        return self._kube.logs(self.pod(program)["metadata"]["name"], NAMESPACE)
+
+    def install(self):
+        """Installs or upgrades to the programs as now built, and returns when both are ready."""
+        fingerprint = _fingerprint()
+        if not FINGERPRINT.exists() or FINGERPRINT.read_text() != fingerprint:
+            self._load_image()
+            self._apply_chart()
+            FINGERPRINT.write_text(fingerprint)
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
+        for workload in (f"statefulset/{AGGREGATOR}", f"daemonset/{AGENT}"):
+            result = self._kubectl("rollout", "status", workload, "--timeout=420s", check=False, timeout=480)
+            if result.returncode != 0:
+                raise LabError(f"{workload} did not become ready\n{self.describe()}")
+
+    def describe(self):
+        """Pods, Events and the ends of the logs, for a failure's message."""
+        views = [["get", "pods,persistentvolumeclaims"], ["events", "--types=Warning"],
+                 *(["logs", "--prefix", "--tail=30", f"--selector=app.kubernetes.io/name={program}"]
+                   for program in (AGGREGATOR, AGENT))]
+        return "\n".join(self._kubectl(*view, check=False).stdout for view in views)
+
+    @contextlib.contextmanager
+    def paused(self):
+        """Stops the aggregator, if one is installed, for tests that run their own."""
+        if not self._kube.find("StatefulSet", AGGREGATOR, NAMESPACE):
+            yield
+            return
+        FINGERPRINT.unlink(missing_ok=True)  # Those tests may change anything that the chart owns.
+        self._scale(0)
+        try:
+            wait_for(lambda: not self.pods(AGGREGATOR), "the installed aggregator to stop", 300)
+            yield
+        finally:
+            self._scale(1)
+
+    def _scale(self, replicas):
+        self._kube.patch("StatefulSet", AGGREGATOR, NAMESPACE, {"spec": {"replicas": replicas}}, "scale")
+
+    def _load_image(self):
+        say("Building the image and loading it into the node")
+        archive = STATE / "attuned.tar"
+        run(IMAGE_BUILDER, layout.build_dir(), archive, cwd=REPOSITORY)
+        self._node.import_image(archive)
+
+    def _apply_chart(self):
+        say(f"Installing the chart as {NAME} in {NAMESPACE}")
+        old_pods = self.pods(AGENT) + self.pods(AGGREGATOR)
+        if old_pods:
+            self._kube.apply_yaml(CRDS)  # Helm leaves them alone in an upgrade.
+        self._control_plane.helm("upgrade", "--install", NAME, CHART, "--namespace", NAMESPACE,
+                                 "--create-namespace", "--force-conflicts",
+                                 *(f"--set={key}={value}" for key, value in VALUES.items()))
+        # A new build keeps its tag, so nothing else would replace the pods.
+        if old_pods:
+            self._kubectl("delete", "pods", "--ignore-not-found",
+                          *(pod["metadata"]["name"] for pod in old_pods))
+
+    def _kubectl(self, *arguments, **options):
+        return self._control_plane.kubectl("--namespace", NAMESPACE, *arguments, **options)
+
+
+def _fingerprint():
+    digest = hashlib.sha256()
+    packaging = sorted(path for path in (REPOSITORY / "packaging").rglob("*") if path.is_file())
+    for path in (layout.build_dir() / AGENT, layout.build_dir() / AGGREGATOR, *packaging):
+        if not path.exists():
+            raise LabError(f"{path} is missing; run ./dev build")
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
