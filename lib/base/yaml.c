@@ -4,6 +4,8 @@
 #include <math.h>
 #include <yaml.h>
 
+#define NO_BREAK_SPACE "\u00A0" /* comes with text copied from a web page, and cannot be seen */
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 
 /* The size of a tree with its aliases expanded. */
@@ -19,6 +21,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *text;
+    size_t length;
     yaml_parser_t parser;
     GHashTable *anchors;
     Weight weight; /* of everything so far */
@@ -57,6 +60,12 @@ static bool next_event(Reader *reader, yaml_event_t *event, GError **error) {
                       parser->problem);
     if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer[0] == '\t')
         return refuse(reader, parser->problem_mark, error, "found a tab; indent with spaces");
+
+    const char *space = memmem(reader->text, reader->length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+    if (space && parser->problem && parser->encoding == YAML_UTF8_ENCODING)
+        return refuse(reader, parser->problem_mark, error,
+                      "%s; line %zu has a no-break space, which YAML reads as text", parser->problem,
+                      mark_at(reader, space - reader->text).line + 1);
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         return refuse(reader, parser->problem_mark, error, "%s %s from line %zu", parser->problem,
                       parser->context, parser->context_mark.line + 1);
@@ -292,7 +301,7 @@ static json_t *read_documents(Reader *reader, GError **error) {
 
 json_t *yaml_parse(const char *name, const char *text, size_t length, GError **error) {
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_anchor);
-    Reader reader = { name, text, .anchors = anchors };
+    Reader reader = { name, text, length, .anchors = anchors };
 
     if (length > YAML_MAX_BYTES) {
         refuse(&reader, (yaml_mark_t){ 0 }, error, "larger than %d MiB", (int)(YAML_MAX_BYTES / MIB));

@@ -47,7 +47,8 @@ static bool add_file(GPtrArray *files, const char *path, GError **error) {
         return error_set(error, ERROR_INVALID, "%s: a kubeconfig is one YAML document, but this has %zu",
                          path, json_array_size(documents));
     if (root && (!json_is_object(root) || (json_at(root, "kind") && !text_at_is(root, "kind", "Config"))))
-        return error_set(error, ERROR_INVALID, "%s: not a kubeconfig", path);
+        return error_set(error, ERROR_INVALID, "%s: not a kubeconfig, which is a map with \"kind: Config\"",
+                         path);
     if (!check_list(path, root, "contexts", error) || !check_list(path, root, "clusters", error) ||
         !check_list(path, root, "users", error))
         return false;

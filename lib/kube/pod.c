@@ -70,7 +70,7 @@ static void read_containers(Pod *pod, const json_t *spec, const json_t *status) 
     const json_t *regular = json_at(spec, "containers");
     const json_t *init = json_at(spec, "initContainers");
 
-    pod->containers = g_new(Container, json_array_size(regular) + json_array_size(init));
+    pod->containers = g_new0(Container, json_array_size(regular) + json_array_size(init));
     for (size_t i = 0; i < json_array_size(regular); i++)
         pod->containers[pod->container_count++] = read_container(
             json_array_get(regular, i), json_at(status, "containerStatuses"), CONTAINER_REGULAR);

@@ -69,6 +69,7 @@ static void on_change(const void *before, const void *after, G_GNUC_UNUSED void 
     const Meta *meta = after ? after : before;
     const char *change = !before ? "added" : after ? "changed" : "deleted";
 
+    g_assert(meta);
     print(json_pack("{ss ss so}", "change", change, "name", meta->name, "object", describe(meta)), NULL);
 }
 

@@ -245,7 +245,8 @@ def test_a_custom_kind_may_come_and_go(watch, kube):
 
 def test_a_pod_with_an_absurd_size_stays_in_the_cache(watch, kube, namespace):
     for name, memory in (("plain", "1.2Gi"), ("absurd", "7Ei")):
-        container = {"name": "app", "image": "none", "resources": {"requests": {"cpu": 1.5, "memory": memory}}}
+        resources = {"requests": {"cpu": 1.5, "memory": memory}}
+        container = {"name": "app", "image": "none", "resources": resources}
         kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name},
                      "spec": {"schedulerName": "none", "containers": [container]}}, namespace)
     probe = watch(plural="pods")

@@ -28,6 +28,7 @@ static const Case good[] = {
 static const Case bad[] = {
     { "bad indentation", "a:\n  b: 1\n c: 2\n", "f.yaml:3:2: " },
     { "tab", "a:\n\tb: 1\n", "f.yaml:2:1: found a tab" },
+    { "no-break space", "a:\u00A01\nb: 2\n", "line 1 has a no-break space" },
     { "open quote", "a: 'x\nb: 1\n", "from line 1" },
     { "repeated key", "a: 1\nb: 2\na: 3\n", "f.yaml:3:1: the key \"a\" appears twice" },
     { "Latin-1", "a: 1\nb: caf\xE9 au lait\n", "f.yaml:2:" },
