@@ -1,5 +1,6 @@
 aggregator_needs = [
     base,
+    http,
     sizing,
     wire,
 ]

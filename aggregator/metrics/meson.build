@@ -1,2 +1,6 @@
 aggregator_sources += files(
+    'endpoints.c',
+    'metrics.c',
+    'process.c',
+    'table.c',
 )

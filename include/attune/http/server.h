@@ -38,8 +38,8 @@ typedef struct {
     void *data;
     bool prefix;     /* also match whatever starts with `path` */
     size_t max_body; /* a longer body gets 413, unread if its length was declared */
-    /* Optional. Runs on the headers alone, and ends with http_accept() or with a reply. A refused
-     * request's body is never read, so its connection is closed. */
+    /* Optional. Runs on the headers alone, and ends with http_accept() or with a reply. A refused body
+     * is never stored: up to 64 KiB are skipped to save the connection, and a longer one closes it. */
     HttpHandler *admit;
 } HttpRoute;
 

@@ -1,0 +1,366 @@
+#include "lib/http/request.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <string.h>
+
+/* Skipping this much of an unwanted body is cheaper than the client's next TLS handshake. */
+#define SKIP_LIMIT ((size_t)(64 * KIB))
+#define UNKNOWN_LENGTH SIZE_MAX
+
+struct Dispatcher {
+    HttpRoute *routes;
+    size_t route_count;
+
+    GMutex lock;          /* guards the rest, and each request's `turn_open` */
+    GHashTable *sleeping; /* HttpRequest to its suspended MHD_Connection */
+    bool closed;
+};
+
+typedef enum {
+    PHASE_HEADERS,
+    PHASE_BODY,
+    PHASE_REPLY,
+} Phase;
+
+/* The connection holds one reference and an open turn another. Nothing here points into libmicrohttpd's
+ * memory, which is what lets a turn outlive both. */
+struct HttpRequest {
+    Dispatcher *dispatcher;
+    const HttpRoute *route;
+    Phase phase;
+    bool turn_open;
+
+    char *method, *path;
+    char peer[INET6_ADDRSTRLEN + 16]; /* with room for a zone */
+    GPtrArray *headers, *query;       /* name, value, name, value... */
+    size_t declared_length, skipped;
+    GString *body;
+    void *context;
+    GDestroyNotify free_context;
+
+    GPtrArray *reply_headers;
+    struct MHD_Response *response;
+    HttpStatus status; /* 0 until there is a reply */
+};
+
+Dispatcher *dispatcher_new(const HttpRoute *routes, size_t count) {
+    Dispatcher *dispatcher = g_atomic_rc_box_new0(Dispatcher);
+
+    dispatcher->routes = g_memdup2(routes, count * sizeof *routes);
+    dispatcher->route_count = count;
+    dispatcher->sleeping = g_hash_table_new(NULL, NULL);
+    g_mutex_init(&dispatcher->lock);
+    return dispatcher;
+}
+
+static void dispatcher_clear(void *data) {
+    Dispatcher *dispatcher = data;
+
+    g_free(dispatcher->routes);
+    g_hash_table_unref(dispatcher->sleeping);
+    g_mutex_clear(&dispatcher->lock);
+}
+
+void dispatcher_unref(Dispatcher *dispatcher) {
+    g_atomic_rc_box_release_full(dispatcher, dispatcher_clear);
+}
+
+void dispatcher_close(Dispatcher *dispatcher) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&dispatcher->lock);
+    GHashTableIter iter;
+    void *connection;
+
+    dispatcher->closed = true;
+    for (g_hash_table_iter_init(&iter, dispatcher->sleeping);
+         g_hash_table_iter_next(&iter, NULL, &connection);)
+        MHD_resume_connection(connection);
+    g_hash_table_remove_all(dispatcher->sleeping);
+}
+
+static enum MHD_Result copy_pair(void *pairs, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+                                 const char *value) {
+    g_ptr_array_add(pairs, g_strdup(name));
+    g_ptr_array_add(pairs, g_strdup(value ? value : ""));
+    return MHD_YES;
+}
+
+static GPtrArray *copy_pairs(struct MHD_Connection *connection, enum MHD_ValueKind kind) {
+    GPtrArray *pairs = g_ptr_array_new_with_free_func(g_free);
+
+    MHD_get_connection_values(connection, kind, copy_pair, pairs);
+    return pairs;
+}
+
+static const char *find_pair(const GPtrArray *pairs, const char *name,
+                             int (*compare)(const char *, const char *)) {
+    for (unsigned i = 0; i < pairs->len; i += 2)
+        if (compare(pairs->pdata[i], name) == 0)
+            return pairs->pdata[i + 1];
+    return NULL;
+}
+
+static size_t declared_length(const HttpRequest *request) {
+    const char *length = http_request_header(request, "Content-Length");
+
+    if (http_request_header(request, "Transfer-Encoding"))
+        return UNKNOWN_LENGTH;
+    return length ? g_ascii_strtoull(length, NULL, 10) : 0;
+}
+
+static HttpRequest *request_new(Dispatcher *dispatcher, struct MHD_Connection *connection, const char *method,
+                                const char *path) {
+    const struct sockaddr *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    socklen_t peer_size =
+        peer->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+    HttpRequest *request = g_atomic_rc_box_new0(HttpRequest);
+
+    request->dispatcher = g_atomic_rc_box_acquire(dispatcher);
+    request->method = g_strdup(method);
+    request->path = g_strdup(path);
+    request->headers = copy_pairs(connection, MHD_HEADER_KIND);
+    request->query = copy_pairs(connection, MHD_GET_ARGUMENT_KIND);
+    request->declared_length = declared_length(request);
+    request->body = g_string_new(NULL);
+    request->reply_headers = g_ptr_array_new_with_free_func(g_free);
+    getnameinfo(peer, peer_size, request->peer, sizeof request->peer, NULL, 0, NI_NUMERICHOST);
+    return request;
+}
+
+static void request_clear(void *data) {
+    HttpRequest *request = data;
+
+    http_request_set_context(request, NULL, NULL);
+    g_clear_pointer(&request->response, MHD_destroy_response);
+    g_ptr_array_unref(request->reply_headers);
+    g_string_free(request->body, TRUE);
+    g_ptr_array_unref(request->query);
+    g_ptr_array_unref(request->headers);
+    g_free(request->path);
+    g_free(request->method);
+    dispatcher_unref(request->dispatcher);
+}
+
+static void request_unref(HttpRequest *request) {
+    g_atomic_rc_box_release_full(request, request_clear);
+}
+
+static void set_reply(HttpRequest *request, HttpStatus status, const char *content_type, const void *body,
+                      size_t length) {
+    const GPtrArray *headers = request->reply_headers;
+
+    if (content_type)
+        http_add_header(request, "Content-Type", content_type);
+    request->status = status;
+    request->response = MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY);
+    for (unsigned i = 0; request->response && i < headers->len; i += 2)
+        MHD_add_response_header(request->response, headers->pdata[i], headers->pdata[i + 1]);
+}
+
+static void set_text_reply(HttpRequest *request, HttpStatus status, const char *text) {
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+
+    http_add_header(request, "X-Content-Type-Options", "nosniff");
+    set_reply(request, status, "text/plain; charset=utf-8", line, strlen(line));
+}
+
+static void refuse_as_too_large(HttpRequest *request) {
+    g_autofree char *text = g_strdup_printf("the body is longer than %zu bytes", request->route->max_body);
+
+    set_text_reply(request, HTTP_CONTENT_TOO_LARGE, text);
+}
+
+static bool serves_method(const HttpRoute *route, const char *method) {
+    return g_str_equal(route->method, method) ||
+           (g_str_equal(route->method, "GET") && g_str_equal(method, "HEAD"));
+}
+
+/* Sets the request's route, or its reply. */
+static void find_route(HttpRequest *request) {
+    const Dispatcher *dispatcher = request->dispatcher;
+    g_autoptr(GString) allowed = g_string_new(NULL);
+
+    for (size_t i = 0; i < dispatcher->route_count; i++) {
+        const HttpRoute *route = &dispatcher->routes[i];
+
+        if (route->prefix ? !g_str_has_prefix(request->path, route->path)
+                          : !g_str_equal(request->path, route->path))
+            continue;
+        if (serves_method(route, request->method)) {
+            request->route = route;
+            if (request->declared_length != UNKNOWN_LENGTH && request->declared_length > route->max_body)
+                refuse_as_too_large(request);
+            return;
+        }
+        g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", route->method);
+    }
+    if (allowed->len == 0) {
+        set_text_reply(request, HTTP_NOT_FOUND, "not found");
+        return;
+    }
+    http_add_header(request, "Allow", allowed->str);
+    set_text_reply(request, HTTP_METHOD_NOT_ALLOWED, "method not allowed");
+}
+
+static void begin_turn(HttpRequest *request, HttpHandler *handler) {
+    request->turn_open = true;
+    handler(g_atomic_rc_box_acquire(request), request->route->data);
+}
+
+static void end_turn(HttpRequest *request) {
+    Dispatcher *dispatcher = request->dispatcher;
+    void *connection;
+
+    g_mutex_lock(&dispatcher->lock);
+    request->turn_open = false;
+    if (g_hash_table_steal_extended(dispatcher->sleeping, request, NULL, &connection))
+        MHD_resume_connection(connection);
+    g_mutex_unlock(&dispatcher->lock);
+    request_unref(request);
+}
+
+/* If a handler still has the turn, puts the connection to sleep and gives what to tell libmicrohttpd,
+ * which repeats the same call once the connection wakes. */
+static bool wait_for_turn(HttpRequest *request, struct MHD_Connection *connection, enum MHD_Result *ret) {
+    Dispatcher *dispatcher = request->dispatcher;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&dispatcher->lock);
+
+    if (!request->turn_open)
+        return false;
+    if (!dispatcher->closed) {
+        g_hash_table_insert(dispatcher->sleeping, request, connection);
+        MHD_suspend_connection(connection);
+    }
+    *ret = dispatcher->closed ? MHD_NO : MHD_YES;
+    return true;
+}
+
+static enum MHD_Result send_reply(HttpRequest *request, struct MHD_Connection *connection) {
+    request->phase = PHASE_REPLY;
+    return MHD_queue_response(connection, request->status, request->response);
+}
+
+static enum MHD_Result after_headers(HttpRequest *request, struct MHD_Connection *connection) {
+    bool body_is_coming = !http_request_header(request, "Expect");
+
+    if (request->status && (request->declared_length > SKIP_LIMIT || !body_is_coming))
+        return send_reply(request, connection);
+    request->phase = PHASE_BODY;
+    return MHD_YES;
+}
+
+static enum MHD_Result take_body(HttpRequest *request, const char *upload, size_t *upload_length) {
+    size_t length = *upload_length;
+
+    *upload_length = 0;
+    if (!request->status && length > request->route->max_body - request->body->len)
+        refuse_as_too_large(request);
+    if (!request->status) {
+        g_string_append_len(request->body, upload, (gssize)length);
+        return MHD_YES;
+    }
+    /* libmicrohttpd cannot reply in the middle of a body, so one that goes on and on is cut off. */
+    request->skipped += length;
+    return request->skipped <= SKIP_LIMIT ? MHD_YES : MHD_NO;
+}
+
+enum MHD_Result dispatcher_advance(void *data, struct MHD_Connection *connection, const char *path,
+                                   const char *method, G_GNUC_UNUSED const char *version, const char *upload,
+                                   size_t *upload_length, void **slot) {
+    HttpRequest *request = *slot;
+    enum MHD_Result result;
+
+    if (!request) {
+        request = *slot = request_new(data, connection, method, path);
+        find_route(request);
+        if (!request->status && request->route->admit)
+            begin_turn(request, request->route->admit);
+    } else if (request->phase == PHASE_BODY) {
+        if (*upload_length > 0)
+            return take_body(request, upload, upload_length);
+        request->phase = PHASE_REPLY;
+        if (!request->status)
+            begin_turn(request, request->route->handle);
+    }
+    if (wait_for_turn(request, connection, &result))
+        return result;
+    return request->phase == PHASE_HEADERS ? after_headers(request, connection)
+                                           : send_reply(request, connection);
+}
+
+void dispatcher_finish(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connection *connection, void **slot,
+                       G_GNUC_UNUSED enum MHD_RequestTerminationCode why) {
+    if (*slot)
+        request_unref(g_steal_pointer(slot));
+}
+
+const char *http_request_method(const HttpRequest *request) {
+    return request->method;
+}
+
+const char *http_request_path(const HttpRequest *request) {
+    return request->path;
+}
+
+const char *http_request_peer(const HttpRequest *request) {
+    static const char mapped[] = "::ffff:"; /* how an IPv4 client looks to a dual-stack socket */
+
+    return request->peer + (g_str_has_prefix(request->peer, mapped) ? strlen(mapped) : 0);
+}
+
+const char *http_request_header(const HttpRequest *request, const char *name) {
+    return find_pair(request->headers, name, g_ascii_strcasecmp);
+}
+
+const char *http_request_query(const HttpRequest *request, const char *name) {
+    return find_pair(request->query, name, strcmp);
+}
+
+const char *http_request_body(const HttpRequest *request, size_t *length) {
+    *length = request->body->len;
+    return request->body->str;
+}
+
+void http_request_set_context(HttpRequest *request, void *context, GDestroyNotify free_context) {
+    if (request->context && request->free_context)
+        request->free_context(request->context);
+    request->context = context;
+    request->free_context = free_context;
+}
+
+void *http_request_context(const HttpRequest *request) {
+    return request->context;
+}
+
+void http_add_header(HttpRequest *request, const char *name, const char *value) {
+    char *clean = g_strdup(value);
+
+    for (char *c = clean; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            *c = ' ';
+    g_ptr_array_add(request->reply_headers, g_strdup(name));
+    g_ptr_array_add(request->reply_headers, clean);
+}
+
+void http_accept(HttpRequest *request) {
+    g_assert(request->phase == PHASE_HEADERS);
+    end_turn(request);
+}
+
+void http_reply(HttpRequest *request, HttpStatus status, const char *content_type, const void *body,
+                size_t length) {
+    set_reply(request, status, content_type, body, length);
+    end_turn(request);
+}
+
+void http_reply_text(HttpRequest *request, HttpStatus status, const char *format, ...) {
+    g_autofree char *text = NULL;
+    va_list args;
+
+    va_start(args, format);
+    text = g_strdup_vprintf(format, args);
+    va_end(args);
+    set_text_reply(request, status, text);
+    end_turn(request);
+}

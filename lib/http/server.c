@@ -1,0 +1,159 @@
+#include "attune/http/server.h"
+
+#include "attune/base/log.h"
+#include "lib/http/listen.h"
+#include "lib/http/request.h"
+
+#include <gnutls/abstract.h>
+#include <string.h>
+
+#define DEFAULT_MAX_CONNECTIONS 256
+#define DEFAULT_IDLE_TIMEOUT MINUTES(1)
+#define TLS_PRIORITIES                                                                                       \
+    "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2:-RSA:-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-"       \
+    "POLY1305"
+
+/* Counted, because GnuTLS borrows it for as long as a connection lasts. */
+typedef struct {
+    gnutls_certificate_credentials_t gnutls;
+} Credentials;
+
+struct HttpServer {
+    struct MHD_Daemon *daemon;
+    Dispatcher *dispatcher;
+    uint16_t port;
+
+    GMutex lock;
+    Credentials *credentials; /* what the next connection gets; under the lock */
+};
+
+static void credentials_clear(void *data) {
+    Credentials *credentials = data;
+
+    g_clear_pointer(&credentials->gnutls, gnutls_certificate_free_credentials);
+}
+
+static void credentials_unref(Credentials *credentials) {
+    if (credentials)
+        g_atomic_rc_box_release_full(credentials, credentials_clear);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_unref)
+
+bool http_server_set_certificate(HttpServer *server, const char *certificate, const char *key,
+                                 GError **error) {
+    const gnutls_datum_t certificate_pem = { (unsigned char *)certificate, strlen(certificate) };
+    const gnutls_datum_t key_pem = { (unsigned char *)key, strlen(key) };
+    g_autoptr(Credentials) fresh = g_atomic_rc_box_new0(Credentials);
+    int result = gnutls_certificate_allocate_credentials(&fresh->gnutls);
+
+    if (result >= 0)
+        result = gnutls_certificate_set_x509_key_mem(fresh->gnutls, &certificate_pem, &key_pem,
+                                                     GNUTLS_X509_FMT_PEM);
+    if (result < 0)
+        return error_set(error, ERROR_INVALID, "serving certificate: %s", gnutls_strerror(result));
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->lock);
+    credentials_unref(server->credentials);
+    server->credentials = g_steal_pointer(&fresh);
+    return true;
+}
+
+/* libmicrohttpd's certificate callback takes no context, so each session gets its credentials here. */
+static void on_connection(void *data, struct MHD_Connection *connection, void **slot,
+                          enum MHD_ConnectionNotificationCode event) {
+    HttpServer *server = data;
+
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        credentials_unref(g_steal_pointer(slot));
+        return;
+    }
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->lock);
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    if (info && server->credentials) {
+        *slot = g_atomic_rc_box_acquire(server->credentials);
+        gnutls_credentials_set(info->tls_session, GNUTLS_CRD_CERTIFICATE, server->credentials->gnutls);
+    }
+}
+
+/* Serves the sessions that began before there was a certificate. */
+static int fail_handshake(G_GNUC_UNUSED gnutls_session_t session, G_GNUC_UNUSED const gnutls_datum_t *issuers,
+                          G_GNUC_UNUSED int issuer_count,
+                          G_GNUC_UNUSED const gnutls_pk_algorithm_t *algorithms,
+                          G_GNUC_UNUSED int algorithm_count, gnutls_pcert_st **chain, unsigned *chain_length,
+                          gnutls_privkey_t *key) {
+    *chain = NULL;
+    *chain_length = 0;
+    *key = NULL;
+    return -1;
+}
+
+/* Any client can cause these messages, so they stay out of the ordinary log. */
+G_GNUC_PRINTF(2, 0) static void on_log(G_GNUC_UNUSED void *data, const char *format, va_list args) {
+    g_autofree char *text = g_strdup_vprintf(format, args);
+
+    log_debug("http: %s", g_strchomp(text));
+}
+
+static struct MHD_Daemon *start_daemon(HttpServer *server, const HttpServerOptions *options, int fd) {
+    unsigned connections = options->max_connections ? options->max_connections : DEFAULT_MAX_CONNECTIONS;
+    Duration idle = options->idle_timeout.usec ? options->idle_timeout : DEFAULT_IDLE_TIMEOUT;
+    unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG;
+    struct MHD_OptionItem none[] = { { MHD_OPTION_END } };
+    struct MHD_OptionItem pool[] = { { MHD_OPTION_THREAD_POOL_SIZE, options->threads }, { MHD_OPTION_END } };
+    struct MHD_OptionItem tls[] = {
+        { MHD_OPTION_HTTPS_CERT_CALLBACK, 0, fail_handshake },
+        { MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES },
+        { MHD_OPTION_END },
+    };
+
+    http_make_room(connections);
+    /* clang-format off */
+    return MHD_start_daemon(
+        flags | (options->tls ? MHD_USE_TLS : 0), 0, NULL, NULL, dispatcher_advance, server->dispatcher,
+        MHD_OPTION_EXTERNAL_LOGGER, on_log, NULL,
+        MHD_OPTION_LISTEN_SOCKET, fd,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_NOTIFY_COMPLETED, dispatcher_finish, server->dispatcher,
+        MHD_OPTION_CONNECTION_LIMIT, connections,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)MAX(idle.usec / USEC_PER_SEC, 1),
+        MHD_OPTION_ARRAY, options->threads > 1 ? pool : none,
+        MHD_OPTION_ARRAY, options->tls ? tls : none,
+        MHD_OPTION_END);
+    /* clang-format on */
+}
+
+HttpServer *http_server_new(const HttpServerOptions *options, GError **error) {
+    g_autoptr(HttpServer) server = g_new0(HttpServer, 1);
+    int fd;
+
+    g_mutex_init(&server->lock);
+    server->dispatcher = dispatcher_new(options->routes, options->route_count);
+    fd = http_listen(options->address, &server->port, error);
+    if (fd < 0) {
+        g_prefix_error(error, "cannot listen on \"%s\": ", options->address);
+        return NULL;
+    }
+    server->daemon = start_daemon(server, options, fd); /* takes the socket */
+    if (!server->daemon) {
+        error_set(error, ERROR_FAILED, "cannot start the server on \"%s\"; the debug log says why",
+                  options->address);
+        return NULL;
+    }
+    return g_steal_pointer(&server);
+}
+
+void http_server_free(HttpServer *server) {
+    if (!server)
+        return;
+    dispatcher_close(server->dispatcher);
+    g_clear_pointer(&server->daemon, MHD_stop_daemon);
+    dispatcher_unref(server->dispatcher);
+    credentials_unref(server->credentials);
+    g_mutex_clear(&server->lock);
+    g_free(server);
+}
+
+uint16_t http_server_port(const HttpServer *server) {
+    return server->port;
+}
