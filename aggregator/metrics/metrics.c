@@ -72,7 +72,7 @@ static void append_label(GString *out, const char *name, const char *value) {
     g_string_append_c(out, '"');
 }
 
-static char *format_labels(Metric metric, Labels values) {
+static char *format_labels(Metric metric, MetricLabels values) {
     const MetricSpec *spec = &metric_table[metric];
     GString *out = g_string_sized_new(120);
 
@@ -103,7 +103,7 @@ typedef enum {
     UPDATE_OBSERVE,
 } Update;
 
-static void update(Metrics *metrics, Metric metric, Labels values, Update how, double number) {
+static void update(Metrics *metrics, Metric metric, MetricLabels values, Update how, double number) {
     const MetricSpec *spec = &metric_table[metric];
 
     g_assert((how == UPDATE_OBSERVE) == (spec->type == METRIC_TYPE_HISTOGRAM));
@@ -129,19 +129,19 @@ static void update(Metrics *metrics, Metric metric, Labels values, Update how, d
     }
 }
 
-void metrics_add(Metrics *metrics, Metric metric, Labels values, double amount) {
+void metrics_add(Metrics *metrics, Metric metric, MetricLabels values, double amount) {
     update(metrics, metric, values, UPDATE_ADD, amount);
 }
 
-void metrics_set(Metrics *metrics, Metric metric, Labels values, double value) {
+void metrics_set(Metrics *metrics, Metric metric, MetricLabels values, double value) {
     update(metrics, metric, values, UPDATE_SET, value);
 }
 
-void metrics_observe(Metrics *metrics, Metric metric, Labels values, double value) {
+void metrics_observe(Metrics *metrics, Metric metric, MetricLabels values, double value) {
     update(metrics, metric, values, UPDATE_OBSERVE, value);
 }
 
-double metrics_get(Metrics *metrics, Metric metric, Labels values) {
+double metrics_get(Metrics *metrics, Metric metric, MetricLabels values) {
     if (!metrics)
         return NAN;
 
@@ -159,7 +159,7 @@ double metrics_get(Metrics *metrics, Metric metric, Labels values) {
     return buckets ? (double)count : series->value;
 }
 
-void metrics_remove(Metrics *metrics, Metric metric, Labels values) {
+void metrics_remove(Metrics *metrics, Metric metric, MetricLabels values) {
     if (!metrics)
         return;
 
@@ -190,14 +190,14 @@ static gboolean has_all_labels(void *labels, G_GNUC_UNUSED void *series, void *d
     return TRUE;
 }
 
-static bool declares_all(const MetricSpec *spec, Labels pairs) {
+static bool declares_all(const MetricSpec *spec, MetricLabels pairs) {
     for (size_t i = 0; i < pairs.count; i += 2)
         if (!g_strv_contains(spec->labels, pairs.text[i]))
             return false;
     return true;
 }
 
-void metrics_forget(Metrics *metrics, Labels pairs) {
+void metrics_forget(Metrics *metrics, MetricLabels pairs) {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func(g_free);
 
     g_assert(pairs.count > 0 && pairs.count % 2 == 0);

@@ -15,12 +15,12 @@ typedef struct Metrics Metrics;
 typedef struct {
     const char *const *text;
     size_t count;
-} Labels;
+} MetricLabels;
 
 /* clang-format off */
 #define LABELS(...) \
-    ((Labels){ (const char *[]){ __VA_ARGS__ }, G_N_ELEMENTS(((const char *[]){ __VA_ARGS__ })) })
-#define NO_LABELS ((Labels){ NULL, 0 })
+    ((MetricLabels){ (const char *[]){ __VA_ARGS__ }, G_N_ELEMENTS(((const char *[]){ __VA_ARGS__ })) })
+#define NO_LABELS ((MetricLabels){ NULL, 0 })
 /* clang-format on */
 
 Metrics *metrics_new(void);
@@ -29,19 +29,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Metrics, metrics_free)
 
 /* `values` has one string for each of the metric's labels; NULL reads as "". A series appears at its
  * first use. The wrong number of values, or the wrong type of metric, is a bug and aborts. */
-void metrics_add(Metrics *metrics, Metric metric, Labels values, double amount);    /* counter or gauge */
-void metrics_set(Metrics *metrics, Metric metric, Labels values, double value);     /* gauge or counter */
-void metrics_observe(Metrics *metrics, Metric metric, Labels values, double value); /* histogram */
+void metrics_add(Metrics *metrics, Metric metric, MetricLabels values, double amount); /* counter or gauge */
+void metrics_set(Metrics *metrics, Metric metric, MetricLabels values, double value);  /* gauge or counter */
+void metrics_observe(Metrics *metrics, Metric metric, MetricLabels values, double value); /* histogram */
 
 /* A counter's or gauge's value, or a histogram's count; NAN if there is no such series. */
-double metrics_get(Metrics *metrics, Metric metric, Labels values);
+double metrics_get(Metrics *metrics, Metric metric, MetricLabels values);
 
 /* Drops one series, in constant time. */
-void metrics_remove(Metrics *metrics, Metric metric, Labels values);
+void metrics_remove(Metrics *metrics, Metric metric, MetricLabels values);
 
 /* Drops, from every metric, the series that have all of these labels: name, value, name, value...
  * It visits every series of those metrics, so call it when something goes away, not routinely. */
-void metrics_forget(Metrics *metrics, Labels pairs);
+void metrics_forget(Metrics *metrics, MetricLabels pairs);
 
 /* Prometheus's text format, in a stable order. The caller frees it. */
 GString *metrics_render(Metrics *metrics);

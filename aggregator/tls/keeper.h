@@ -6,8 +6,8 @@
 
 #include "aggregator/metrics/metrics.h"
 #include "attune/base/clock.h"
+#include "attune/kube/client.h"
 
-typedef struct KubeConfig KubeConfig;
 typedef struct TlsKeeper TlsKeeper;
 
 #define TLS_SECRET "attune-tls"
@@ -25,7 +25,7 @@ typedef struct {
 typedef void TlsIdentityFunc(const TlsIdentity *identity, void *data);
 
 typedef struct {
-    const KubeConfig *kube;  /* must outlive the keeper */
+    KubeClient *kube;        /* must outlive the keeper */
     const char *namespace;   /* of the Secret, the ConfigMap and the Service */
     const char *extra_names; /* DNS names or IP addresses, separated by commas; may be NULL */
     TlsIdentityFunc *changed;
@@ -37,6 +37,7 @@ typedef struct {
 /* Returns at once. Fails only on a name that no certificate can carry. */
 TlsKeeper *tls_keeper_new(const TlsKeeperOptions *options, GError **error);
 
-/* Joins the thread: `changed` does not run afterwards. */
+/* Joins the thread: `changed` does not run afterwards. Abort the client first, or this may wait for a call.
+ */
 void tls_keeper_free(TlsKeeper *keeper);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TlsKeeper, tls_keeper_free)

@@ -1,2 +1,6 @@
 aggregator_sources += files(
+    'authorities.c',
+    'certificate.c',
+    'keeper.c',
+    'renewal.c',
 )
