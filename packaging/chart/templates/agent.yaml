@@ -1,0 +1,93 @@
+{{- $this := list . "agent" -}}
+{{- $values := .Values.agent -}}
+# No role is bound to this account: it exists to tell the aggregator which node is speaking.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: attune-agent
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "attuned.labels" $this | nindent 4 }}
+automountServiceAccountToken: false
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: attune-agent
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "attuned.labels" $this | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "attuned.selector" $this | nindent 6 }}
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      {{- include "attuned.podMetadata" $this | nindent 6 }}
+    spec:
+      {{- include "attuned.podSpec" $this | nindent 6 }}
+      automountServiceAccountToken: false
+      securityContext:
+        {{- if eq $values.sampler "files" }}
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        {{- else }}
+        # Kubernetes gives added capabilities to root alone.
+        runAsUser: 0
+        runAsGroup: 0
+        {{- end }}
+        {{- with $values.seccompProfile }}
+        seccompProfile:
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
+        {{- with $values.seLinuxOptions }}
+        seLinuxOptions:
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
+      containers:
+        - {{ include "attuned.container" $this | indent 10 | trim }}
+          args:
+            - --aggregator=https://attune-aggregator.{{ .Release.Namespace }}.svc:8443
+            - --ca-file=/run/attune/ca/ca.crt
+            - --token-file=/run/attune/token/token
+            - --node-name=$(NODE_NAME)
+            - --cgroup-root=/host/cgroup
+            - --report-interval={{ $values.reportInterval }}
+            - --sampler={{ $values.sampler }}
+            - --log-level={{ $values.logLevel }}
+            {{- range $values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              {{- if ne $values.sampler "files" }}
+              add: [BPF, PERFMON]
+              {{- end }}
+          volumeMounts:
+            - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
+            - {name: ca, mountPath: /run/attune/ca, readOnly: true}
+            - {name: token, mountPath: /run/attune/token, readOnly: true}
+      volumes:
+        - name: cgroup
+          hostPath:
+            path: {{ quote $values.hostCgroupRoot }}
+            type: Directory
+        # The aggregator makes this ConfigMap; until then the pod waits.
+        - name: ca
+          configMap:
+            name: attune-ca
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, audience: attune.io, expirationSeconds: 3600}

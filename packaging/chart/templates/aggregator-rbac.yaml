@@ -1,0 +1,81 @@
+{{- $labels := include "attuned.labels" (list . "aggregator") -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: attune-aggregator
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: attune-aggregator
+  labels:
+    {{- $labels | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods, nodes, namespaces, limitranges, resourcequotas]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [attune.io]
+    resources: [attunepolicies, attunedefaults, attunenamespacedefaults]
+    verbs: [get, list, watch]
+  # Annotations on the pod record its original sizes and a resize in progress.
+  - apiGroups: [""]
+    resources: [pods, pods/resize]
+    verbs: [patch]
+  - apiGroups: [attune.io]
+    resources: [attunepolicies, attunepolicies/status]
+    verbs: [patch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # To check the agents' tokens.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: attune-aggregator
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: attune-aggregator}
+subjects:
+  - {kind: ServiceAccount, name: attune-aggregator, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: attune-aggregator
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+# The aggregator creates these by server-side apply, where resourceNames limits "create" too.
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [attune-tls]
+    verbs: [get, create, patch, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [attune-ca]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: attune-aggregator
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: attune-aggregator}
+subjects:
+  - {kind: ServiceAccount, name: attune-aggregator, namespace: {{ .Release.Namespace | quote }}}

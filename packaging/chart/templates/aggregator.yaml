@@ -1,0 +1,117 @@
+{{- $this := list . "aggregator" -}}
+{{- $values := .Values.aggregator -}}
+# The aggregator fills this itself. It is declared here so that uninstalling removes it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: attune-tls
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "attuned.labels" $this | nindent 4 }}
+type: Opaque
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: attune-aggregator
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "attuned.labels" $this | nindent 4 }}
+spec:
+  selector:
+    {{- include "attuned.selector" $this | nindent 4 }}
+  ports:
+    - {name: ingest, port: 8443, targetPort: ingest}
+    - {name: metrics, port: 8080, targetPort: metrics}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: attune-aggregator
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "attuned.labels" $this | nindent 4 }}
+spec:
+  replicas: 1
+  # Neither of these can be changed later. The first is kept for a headless Service, and with the
+  # second, an upgrade can replace a pod that never became ready.
+  serviceName: attune-aggregator-replicas
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels:
+      {{- include "attuned.selector" $this | nindent 6 }}
+  template:
+    metadata:
+      {{- include "attuned.podMetadata" $this | nindent 6 }}
+    spec:
+      {{- include "attuned.podSpec" $this | nindent 6 }}
+      # Time for the last checkpoint.
+      terminationGracePeriodSeconds: 60
+      {{- with $values.podSecurityContext }}
+      securityContext:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - {{ include "attuned.container" $this | indent 10 | trim }}
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --database=/var/lib/attune/history.db
+            - --checkpoint-interval={{ $values.checkpointInterval }}
+            - --log-level={{ $values.logLevel }}
+            {{- with $values.tlsNames }}
+            - {{ join "," . | printf "--tls-names=%s" | quote }}
+            {{- end }}
+            {{- range $values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          ports:
+            - {name: ingest, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          # Up to ten minutes to load a large history on a slow node.
+          startupProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 10
+            failureThreshold: 300
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 10
+            failureThreshold: 6
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/attune}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp # for SQLite's temporary files
+          emptyDir: {}
+        {{- if not $values.persistence.enabled }}
+        - name: data
+          emptyDir:
+            sizeLimit: {{ $values.persistence.size }}
+        {{- end }}
+  {{- if $values.persistence.enabled }}
+  volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with $values.persistence.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests:
+            storage: {{ $values.persistence.size }}
+  {{- end }}

@@ -1,0 +1,29 @@
+{{- $labels := include "attuned.labels" (list . "aggregator") -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: attune-view
+  labels:
+    {{- $labels | nindent 4 }}
+    {{- if .Values.rbac.aggregateToDefaultRoles }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    {{- end }}
+rules:
+  - apiGroups: [attune.io]
+    resources: [attunepolicies, attunepolicies/status, attunenamespacedefaults]
+    verbs: [get, list, watch]
+---
+# Defaults are left to the cluster's administrators, as LimitRanges are.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: attune-edit
+  labels:
+    {{- $labels | nindent 4 }}
+    {{- if .Values.rbac.aggregateToDefaultRoles }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    {{- end }}
+rules:
+  - apiGroups: [attune.io]
+    resources: [attunepolicies]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]

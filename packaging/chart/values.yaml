@@ -1,0 +1,72 @@
+image:
+  repository: attuned
+  # Empty means the chart's appVersion.
+  tag: ""
+  # "sha256:..."; wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+
+# For example [{name: registry-login}].
+imagePullSecrets: []
+
+rbac:
+  # Lets the built-in view role read AttunePolicies, and edit and admin write them.
+  aggregateToDefaultRoles: true
+
+agent:
+  reportInterval: 10s
+  # auto tries eBPF and falls back to reading files. With files, the agent gets no capability at all.
+  sampler: auto
+  # Where the node mounts cgroup v2.
+  hostCgroupRoot: /sys/fs/cgroup
+  logLevel: info
+  extraArgs: []
+  # No CPU limit: a throttled agent would miss the spikes that it is there to see.
+  resources:
+    requests: {cpu: 20m, memory: 48Mi}
+    limits: {memory: 192Mi}
+  # Current runtimes allow bpf() to a container that has CAP_BPF. An older one needs Unconfined.
+  seccompProfile:
+    type: RuntimeDefault
+  # On SELinux nodes, {type: spc_t} lets the agent load eBPF.
+  seLinuxOptions: {}
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  # Linux is always required.
+  nodeSelector: {}
+  affinity: {}
+  tolerations:
+    - operator: Exists
+
+aggregator:
+  checkpointInterval: 30s
+  # More DNS names or IP addresses for the serving certificate.
+  tlsNames: []
+  logLevel: info
+  extraArgs: []
+  # Memory grows with the cluster; raise both figures for a large one.
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  # Kubernetes does not let an upgrade change these.
+  persistence:
+    # false uses an emptyDir, and history is then lost with the pod.
+    enabled: true
+    # Empty means the cluster's default class. It must give local or block storage, not NFS.
+    storageClass: ""
+    size: 2Gi
+  # Set the three ids to null where the platform assigns them.
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    fsGroup: 65532
+    seccompProfile:
+      type: RuntimeDefault
+  priorityClassName: ""
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  affinity: {}
+  tolerations: []
