@@ -2,4 +2,6 @@ history_fixtures = declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(me
 
 unit_tests += {
     'history': [aggregator_core],
+    'metrics': [aggregator_core],
+    'tls': [aggregator_core, curl],
 }
