@@ -15,18 +15,22 @@
 typedef struct addrinfo AddressList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressList, freeaddrinfo)
 
-static bool split_address(const char *address, char **ret_host, const char **ret_port, GError **error) {
+/* The host, which the caller frees. */
+static char *split_address(const char *address, const char **ret_port, GError **error) {
     const char *colon = strrchr(address, ':');
     size_t length = colon ? (size_t)(colon - address) : 0;
     bool bracketed = length >= 2 && address[0] == '[' && address[length - 1] == ']';
 
-    if (!colon || (!bracketed && memchr(address, ':', length)))
-        return error_set(error, ERROR_INVALID, "expected HOST:PORT, [IPV6]:PORT or :PORT");
-    if (!g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL))
-        return error_set(error, ERROR_INVALID, "the port must be a number from 0 to 65535");
-    *ret_host = bracketed ? g_strndup(address + 1, length - 2) : g_strndup(address, length);
+    if (!colon || (!bracketed && memchr(address, ':', length))) {
+        error_set(error, ERROR_INVALID, "expected HOST:PORT, [IPV6]:PORT or :PORT");
+        return NULL;
+    }
+    if (!g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL)) {
+        error_set(error, ERROR_INVALID, "the port must be a number from 0 to 65535");
+        return NULL;
+    }
     *ret_port = colon + 1;
-    return true;
+    return bracketed ? g_strndup(address + 1, length - 2) : g_strndup(address, length);
 }
 
 /* A socket, or a negative errno. */
@@ -77,11 +81,11 @@ static uint16_t bound_port(int fd) {
 }
 
 int http_listen(const char *address, uint16_t *ret_port, GError **error) {
-    g_autofree char *host = NULL;
     const char *port = NULL;
+    g_autofree char *host = split_address(address, &port, error);
     int fd = -1;
 
-    if (!split_address(address, &host, &port, error))
+    if (!host)
         return -1;
     if (*host == '\0')
         fd = listen_on_host("::", port, NULL); /* both families, unless the host lacks IPv6 */
