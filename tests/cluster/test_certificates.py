@@ -27,7 +27,8 @@ def stored(kube):
 def store(kube, entries):
     """Replaces everything in the Secret."""
     data = {name: base64.b64encode(text.encode()).decode() for name, text in entries.items()}
-    kube.patch("Secret", "attune-tls", NAMESPACE, [{"op": "add", "path": "/data", "value": data}], type="json")
+    patch = [{"op": "add", "path": "/data", "value": data}]
+    kube.patch("Secret", "attune-tls", NAMESPACE, patch, type="json")
 
 
 def is_trusted(aggregator, authorities, name=SERVICE):

@@ -21,8 +21,8 @@ def chart(control_plane, kube):
     control_plane.helm("upgrade", "--install", NAME, CHART, "--namespace", NAMESPACE, "--create-namespace",
                        "--take-ownership", "--force-conflicts")
     yield
-    control_plane.kubectl("delete", f"statefulset/{AGGREGATOR}", f"daemonset/{AGENT}", "--namespace", NAMESPACE)
-    control_plane.kubectl("delete", "pods", "--all", "--force", "--namespace", NAMESPACE)
+    control_plane.kubectl("delete", f"statefulset/{AGGREGATOR}", f"daemonset/{AGENT}", "-n", NAMESPACE)
+    control_plane.kubectl("delete", "pods", "--all", "--force", "-n", NAMESPACE)
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +81,8 @@ def test_a_bad_value_is_refused_by_name(control_plane, setting, named):
 
 
 def test_the_api_server_accepts_every_option(chart, control_plane, kube, namespace):
-    shared = ["extraArgs={--log-level=debug}", "priorityClassName=high", "podAnnotations.a=b", "podLabels.c=d",
-              "nodeSelector.pool=main", "tolerations[0].operator=Exists"]
+    shared = ["extraArgs={--log-level=debug}", "priorityClassName=high", "podAnnotations.a=b",
+              "podLabels.c=d", "nodeSelector.pool=main", "tolerations[0].operator=Exists"]
     objects = render(control_plane, "image.digest=sha256:" + "0" * 64, "imagePullSecrets[0].name=login",
                      "agent.sampler=files", "agent.seLinuxOptions.type=spc_t",
                      "aggregator.persistence.enabled=false", "aggregator.tlsNames={a.example,192.0.2.1}",
@@ -130,8 +130,9 @@ def test_the_agent_holds_only_what_it_needs(chart, kube):
 def test_the_aggregator_can_get_list_and_watch_namespaces(as_aggregator, namespace):
     assert as_aggregator.get("Namespace", namespace)["metadata"]["name"] == namespace
     assert namespace in [each["metadata"]["name"] for each in as_aggregator.list("Namespace")]
-    event = as_aggregator.request("GET", "/api/v1/namespaces", params={
-        "watch": "true", "timeoutSeconds": 1, "fieldSelector": f"metadata.name={namespace}"})
+    watch = {"watch": "true", "resourceVersion": "0", "timeoutSeconds": 1,
+             "fieldSelector": f"metadata.name={namespace}"}
+    event = wait_for(lambda: as_aggregator.request("GET", "/api/v1/namespaces", params=watch), "an event")
     assert event["type"] == "ADDED"
 
 
