@@ -1,6 +1,7 @@
 aggregator_needs = [
     base,
     http,
+    kube,
     sizing,
     wire,
 ]
