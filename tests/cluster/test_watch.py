@@ -280,7 +280,8 @@ def test_calls_of_every_method_share_one_connection(start, proxy, namespace):
     for patch, change in (("merge", {"data": {"merge": ""}}), ("strategic", {"data": {"strategic": ""}}),
                           ("json", [{"op": "add", "path": "/data/json", "value": ""}]),
                           ("apply", {**body, "data": {"apply": ""}})):
-        assert "reply" in probe.call("PATCH", f"{folder}/a?fieldManager=probe", patch=patch, body=change)
+        query = "?fieldManager=applier" if patch == "apply" else ""
+        assert "reply" in probe.call("PATCH", f"{folder}/a{query}", patch=patch, body=change)
     stored = probe.call("GET", f"{folder}/a")["reply"]
     assert set(stored["data"]) == {"put", "merge", "strategic", "json", "apply"}
     assert "kube-probe" in [each["manager"] for each in stored["metadata"]["managedFields"]]
