@@ -7,9 +7,9 @@
 #include "attune/base/clock.h"
 #include "attune/base/loop.h"
 #include "attune/http/server.h"
+#include "attune/kube/client.h"
 #include "attune/wire/report.h"
 
-typedef struct KubeClient KubeClient;
 typedef struct Ingest Ingest;
 
 /* Runs on the loop's thread, and borrows a report that has passed report_check(). `made_at` is on our own

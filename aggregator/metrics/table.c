@@ -11,6 +11,7 @@
 
 static const double computing[] = { 0.0001, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, INFINITY };
 static const double resizing[] = { 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, INFINITY };
+static const double ageing[] = { 0.01, 0.1, 1, 10, 60, 600, 3600, INFINITY };
 static const double waiting[] = { 30, 60, 120, 300, 600, 1800, 3600, 7200, INFINITY };
 
 /* clang-format off */
@@ -62,6 +63,21 @@ const MetricSpec metric_table[METRIC_COUNT] = {
         "Failures while evaluating a policy.", { "error_type" } },
     [METRIC_RECONCILE_DURATION] = { "attune_reconcile_duration_seconds", HISTOGRAM,
         "Time taken by one evaluation of a policy.", { "controller", POLICY }, computing },
+
+    [METRIC_INGEST_REPORTS] = { "attune_ingest_reports_total", COUNTER,
+        "Reports received from agents, by what became of them.", { "result" } },
+    [METRIC_INGEST_BYTES] = { "attune_ingest_received_bytes_total", COUNTER,
+        "Size of the report bodies that were read." },
+    [METRIC_INGEST_REPORT_AGE] = { "attune_ingest_report_age_seconds", HISTOGRAM,
+        "How long accepted reports waited, on their node and here.", .buckets = ageing },
+    [METRIC_INGEST_TOKEN_REVIEWS] = { "attune_ingest_token_reviews_total", COUNTER,
+        "Tokens sent to the API server for review." },
+    [METRIC_INGEST_NODES] = { "attune_ingest_nodes", GAUGE,
+        "Nodes whose agent is reporting, by how it samples.", { "sampler" } },
+    [METRIC_AGENT_DROPPED_REPORTS] = { "attune_agent_dropped_reports_total", COUNTER,
+        "Reports that a node's agent has dropped. Absent while there are none.", { "node" } },
+    [METRIC_AGENT_DROPPED_EVENTS] = { "attune_agent_dropped_events_total", COUNTER,
+        "Events that a node's agent has lost. Absent while there are none.", { "node" } },
 
     [METRIC_CERTIFICATE_EXPIRY] = { "attune_certificate_expiry_timestamp_seconds", GAUGE,
         "When a certificate in use expires, in Unix time.", { "certificate" } },

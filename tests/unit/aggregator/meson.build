@@ -1,7 +1,9 @@
 history_fixtures = declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()))
 
 unit_tests += {
+    'gate': [aggregator_core],
     'history': [aggregator_core],
     'metrics': [aggregator_core],
+    'roster': [aggregator_core],
     'tls': [aggregator_core, curl],
 }

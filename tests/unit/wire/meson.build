@@ -3,4 +3,5 @@ unit_tests += {
     'outbox': [wire],
     'report': [wire],
     'summary': [wire],
+    'uplink': [aggregator_core],
 }
