@@ -2,6 +2,7 @@ history_fixtures = declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(me
 
 unit_tests += {
     'gate': [aggregator_core],
+    'checkpoint': [aggregator_core, history_fixtures],
     'history': [aggregator_core],
     'metrics': [aggregator_core],
     'roster': [aggregator_core],
