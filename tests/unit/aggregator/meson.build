@@ -4,6 +4,7 @@ unit_tests += {
     'gate': [aggregator_core],
     'checkpoint': [aggregator_core, history_fixtures],
     'history': [aggregator_core],
+    'ingest': [aggregator_core],
     'metrics': [aggregator_core],
     'roster': [aggregator_core],
     'tls': [aggregator_core, curl],
