@@ -7,7 +7,7 @@ aggregator_needs = [
 ]
 
 aggregator_sources = []
-foreach part : ['apply', 'history', 'ingest', 'metrics', 'policy', 'tls']
+foreach part : ['apply', 'cluster', 'history', 'ingest', 'metrics', 'policy', 'tls']
     subdir(part)
 endforeach
 
@@ -16,3 +16,9 @@ aggregator_core = declare_dependency(
     dependencies: aggregator_needs,
     link_with: static_library('attune-aggregator-core', aggregator_sources, dependencies: aggregator_needs),
 )
+
+programs += {
+    'name': 'attune-aggregator',
+    'sources': files('config.c', 'main.c'),
+    'dependencies': aggregator_core,
+}

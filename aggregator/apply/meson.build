@@ -1,2 +1,6 @@
 aggregator_sources += files(
+    'machine.c',
+    'progress.c',
+    'record.c',
+    'resizer.c',
 )

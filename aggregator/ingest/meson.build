@@ -1,4 +1,5 @@
 aggregator_sources += files(
+    'admit.c',
     'backlog.c',
     'gate.c',
     'ingest.c',

@@ -32,6 +32,8 @@ const MetricSpec metric_table[METRIC_COUNT] = {
         "Attempts to lower a memory limit.", { POLICY, "result" } },
     [METRIC_CAPACITY_SKIPS] = { "attune_capacity_skip_total", COUNTER,
         "Times a resize was held back by the state of the node.", { POLICY, "reason" } },
+    [METRIC_HOLDS] = { "attune_holds_total", COUNTER,
+        "Times a workload, pod or container began to be held at its size.", { POLICY, "reason" } },
     [METRIC_PODS_DEFERRED] = { "attune_pods_deferred", GAUGE,
         "Pods whose resize the kubelet has put off.", { POLICY } },
     [METRIC_PODS_INFEASIBLE] = { "attune_pods_infeasible", GAUGE,
@@ -47,6 +49,8 @@ const MetricSpec metric_table[METRIC_COUNT] = {
         "How well the history supports the recommendation, from 0 to 1.", { WORKLOAD, "container" } },
     [METRIC_BURST_FACTOR] = { "attune_burst_factor", GAUGE,
         "Multiplier that the recommendation carries for bursts.", { WORKLOAD, "container", "resource" } },
+    [METRIC_OOM_KILLS] = { "attune_oom_kills_total", COUNTER,
+        "OOM kills that agents have reported.", { WORKLOAD, "container" } },
 
     [METRIC_SAVINGS_CPU] = { "attune_savings_cpu_cores_total", GAUGE,
         "CPU requests that the recommendations would free, over all replicas. A gauge.", { "namespace" } },
@@ -66,6 +70,8 @@ const MetricSpec metric_table[METRIC_COUNT] = {
 
     [METRIC_INGEST_REPORTS] = { "attune_ingest_reports_total", COUNTER,
         "Reports received from agents, by what became of them.", { "result" } },
+    [METRIC_INGEST_CONTAINERS] = { "attune_ingest_containers_total", COUNTER,
+        "Container summaries: recorded, unmatched (no such container), or foreign (another node's).", { "result" } },
     [METRIC_INGEST_BYTES] = { "attune_ingest_received_bytes_total", COUNTER,
         "Size of the report bodies that were read." },
     [METRIC_INGEST_REPORT_AGE] = { "attune_ingest_report_age_seconds", HISTOGRAM,

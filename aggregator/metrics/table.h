@@ -13,6 +13,7 @@ typedef enum {
     METRIC_REQUEST_CLAMPED,       /* namespace, policy, container, resource */
     METRIC_MEMORY_LIMIT_DECREASE, /* namespace, policy, result */
     METRIC_CAPACITY_SKIPS,        /* namespace, policy, reason */
+    METRIC_HOLDS,                 /* namespace, policy, reason */
     METRIC_PODS_DEFERRED,         /* namespace, policy */
     METRIC_PODS_INFEASIBLE,       /* namespace, policy */
     METRIC_DEFERRED_AGE,          /* namespace, policy */
@@ -21,6 +22,7 @@ typedef enum {
     METRIC_RECOMMENDATION_MEMORY, /* namespace, workload, container */
     METRIC_CONFIDENCE,            /* namespace, workload, container */
     METRIC_BURST_FACTOR,          /* namespace, workload, container, resource */
+    METRIC_OOM_KILLS,             /* namespace, workload, container */
 
     METRIC_SAVINGS_CPU,      /* namespace */
     METRIC_SAVINGS_MEMORY,   /* namespace */
@@ -38,7 +40,8 @@ typedef enum {
     METRIC_CHECKPOINT_TIME,
     METRIC_CHECKPOINT_DURATION,
 
-    METRIC_INGEST_REPORTS, /* result */
+    METRIC_INGEST_REPORTS,    /* result */
+    METRIC_INGEST_CONTAINERS, /* result */
     METRIC_INGEST_BYTES,
     METRIC_INGEST_REPORT_AGE,
     METRIC_INGEST_TOKEN_REVIEWS,

@@ -1,2 +1,15 @@
 aggregator_sources += files(
+    'advice.c',
+    'conditions.c',
+    'controller.c',
+    'decide.c',
+    'events.c',
+    'gauges.c',
+    'holds.c',
+    'outcome.c',
+    'round.c',
+    'run.c',
+    'stamp.c',
+    'status.c',
+    'status_json.c',
 )

@@ -4,6 +4,9 @@ sizing = declare_dependency(
         'attune-sizing',
         files(
             'budget.c',
+            'checks.c',
+            'planner.c',
+            'reason.c',
             'policy.c',
             'policy_rules.c',
             'policy_values.c',

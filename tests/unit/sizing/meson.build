@@ -4,6 +4,8 @@ every_field = declare_dependency(
 
 unit_tests += {
     'policy': [sizing, every_field],
+    'budget': [sizing],
+    'planner': [sizing],
     'filter': [sizing],
     'percentile': [sizing],
 }

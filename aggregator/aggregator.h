@@ -1,0 +1,25 @@
+/* What the aggregator's parts share. main() owns all of it, and all but `metrics` belongs to the loop's
+ * thread. */
+#pragma once
+
+#include "aggregator/cluster/cluster.h"
+#include "aggregator/history/store.h"
+#include "aggregator/metrics/metrics.h"
+#include "attune/kube/async.h"
+
+typedef struct Admit Admit;
+typedef struct Events Events;
+typedef struct Resizer Resizer;
+
+typedef struct {
+    sd_event *loop;
+    const Clock *clock;
+    WallTime started;
+    Metrics *metrics;
+    KubePool *api;
+    Cluster *cluster;
+    HistoryStore *history;
+    Admit *admit;
+    Events *events;
+    Resizer *resizer;
+} Aggregator;

@@ -1,0 +1,167 @@
+#include "aggregator/apply/progress.h"
+
+#include "attune/sizing/planner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The systemd driver rounds a CPU quota up to 10 millicores; the kernel rounds memory down to a page. */
+static const Amount tolerance[RESOURCE_COUNT] = { [RESOURCE_CPU] = 10, [RESOURCE_MEMORY] = 64 * KIB };
+
+Record *record_of(const Pod *pod) {
+    return record_parse(labels_get(&pod->meta.annotations, RECORD_ANNOTATION));
+}
+
+/* What the record does to the container; NULL if nothing. */
+static const RecordedContainer *change_to(const Record *record, const Container *container) {
+    const RecordedContainer *change = record_container(record, container->name);
+
+    return change && recorded_change(change) ? change : NULL;
+}
+
+bool spec_has_intent(const Pod *pod, const Record *record) {
+    bool any = false;
+
+    for (size_t i = 0; i < pod->container_count; i++) {
+        const RecordedContainer *change = change_to(record, &pod->containers[i]);
+
+        if (change && !sizes_equal(&pod->containers[i].spec, &change->to))
+            return false;
+        any |= change != NULL;
+    }
+    return any;
+}
+
+static bool near(Resource r, Amount a, Amount b) {
+    return llabs(a - b) < tolerance[r];
+}
+
+static bool status_shows(const Container *container, const Sizes *sizes) {
+    FOR_EACH_RESOURCE (r)
+        if (!near(r, container->status.of[r].request, sizes->of[r].request) ||
+            !near(r, container->status.of[r].limit, sizes->of[r].limit))
+            return false;
+    return true;
+}
+
+/* A condition left over from an earlier generation says nothing about ours. */
+static bool is_current(const Pod *pod, const ResizeCondition *condition) {
+    return condition->present &&
+           (!condition->observed_generation || condition->observed_generation >= pod->meta.generation);
+}
+
+KubeletVerdict kubelet_verdict(const Pod *pod, const Record *record, const char **ret_message) {
+    const PodResize *resize = &pod->resize;
+
+    *ret_message = NULL;
+    if (is_current(pod, &resize->infeasible)) {
+        *ret_message = resize->infeasible.message;
+        return KUBELET_REFUSED;
+    }
+    if (resize->deferred.present || resize->error.present) {
+        *ret_message = resize->deferred.present ? resize->deferred.message : resize->error.message;
+        return KUBELET_STALLED;
+    }
+    if (resize->in_progress.present || resize->infeasible.present)
+        return KUBELET_WORKING;
+    /* Runtimes and their plugins may adjust sizes, so the generation is the better witness where it exists.
+     */
+    if (pod->observed_generation)
+        return pod->observed_generation >= pod->meta.generation ? KUBELET_DONE : KUBELET_WORKING;
+
+    for (size_t i = 0; i < pod->container_count; i++) {
+        const RecordedContainer *change = change_to(record, &pod->containers[i]);
+
+        if (change && !status_shows(&pod->containers[i], &change->to))
+            return KUBELET_WORKING;
+    }
+    return KUBELET_DONE;
+}
+
+static CgroupVerdict limit_verdict(const LiveFacts *live, Resource r, Amount limit, WallTime since) {
+    if (!live || !live->limits_at.usec)
+        return CGROUP_UNSEEN;
+    /* Nodes may be set up to enforce no CPU limits, at all or for pinned pods. */
+    if (near(r, live->limit[r], limit) || (r == RESOURCE_CPU && !live->limit[r]))
+        return CGROUP_AGREES;
+    return live->limits_at.usec > since.usec && !live->ended ? CGROUP_DIFFERS : CGROUP_UNSEEN;
+}
+
+CgroupVerdict cgroup_verdict(const Pod *pod, const Record *record, const HistoryStore *history) {
+    CgroupVerdict worst = CGROUP_AGREES;
+
+    for (size_t i = 0; i < pod->container_count; i++) {
+        const Container *container = &pod->containers[i];
+        const RecordedContainer *change = change_to(record, container);
+        const LiveFacts *live = container->id ? history_store_live(history, container->id) : NULL;
+
+        FOR_EACH_RESOURCE (r) {
+            if (!change || change->from.of[r].limit == change->to.of[r].limit)
+                continue;
+
+            CgroupVerdict verdict = limit_verdict(live, r, change->to.of[r].limit, record->started);
+            worst = MAX(worst, verdict);
+        }
+    }
+    return worst;
+}
+
+void note_refusal(const Pod *pod, Record *record, const char *message) {
+    g_autofree char *text = g_ascii_strdown(message, -1);
+    bool named[RESOURCE_COUNT] = { strstr(text, "cpu"), strstr(text, "memory") || strstr(text, "swap") };
+    bool for_size = strstr(text, "capacity") || strstr(text, "allocatable");
+    bool changed[RESOURCE_COUNT] = { false };
+    bool grew[RESOURCE_COUNT] = { false };
+    Amount total[RESOURCE_COUNT] = { 0 };
+    bool any_named = false;
+
+    FOR_EACH_RESOURCE (r) {
+        for (size_t i = 0; i < pod->container_count; i++) {
+            const RecordedContainer *change = change_to(record, &pod->containers[i]);
+            Size from = change ? change->from.of[r] : pod->containers[i].spec.of[r];
+            Size to = change ? change->to.of[r] : from;
+
+            changed[r] |= from.request != to.request || from.limit != to.limit;
+            grew[r] |= to.request > from.request;
+            total[r] += pod->containers[i].role == CONTAINER_INIT ? 0 : to.request;
+        }
+        any_named |= named[r] && changed[r];
+    }
+    FOR_EACH_RESOURCE (r)
+        if (changed[r] && (named[r] || !any_named))
+            record->refused[r] = for_size && grew[r] ? total[r] : REFUSED_ANY;
+}
+
+/* Names only what differs, so every other key and spelling stays as its author left it. */
+static json_t *container_patch(const Container *container, const Sizes *to) {
+    Sizes changes = { 0 };
+
+    FOR_EACH_RESOURCE (r) {
+        Size live = container->spec.of[r];
+
+        /* A request cannot be removed; the least there is comes nearest. */
+        if (to->of[r].request != live.request)
+            changes.of[r].request = MAX(to->of[r].request, r == RESOURCE_CPU ? 1 : MIB);
+        if (to->of[r].limit != live.limit)
+            changes.of[r].limit = to->of[r].limit;
+    }
+    return json_pack("{s:s,s:o}", "name", container->name, "resources", sizes_to_json(&changes));
+}
+
+json_t *resize_patch(const Pod *pod, const Record *record, bool back) {
+    json_t *patch = json_pack("{s:{s:s}}", "metadata", "resourceVersion", pod->meta.resource_version);
+
+    for (size_t i = 0; i < pod->container_count; i++) {
+        const Container *container = &pod->containers[i];
+        const RecordedContainer *change = change_to(record, container);
+        const char *list = container->role == CONTAINER_REGULAR ? "spec.containers" : "spec.initContainers";
+
+        if (!change)
+            continue;
+        if (!json_at(patch, list))
+            json_put(patch, list, json_array());
+        json_array_append_new(json_at(patch, list),
+                              container_patch(container, back ? &change->from : &change->to));
+    }
+    return patch;
+}

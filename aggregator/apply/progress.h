@@ -1,0 +1,36 @@
+/* How far a recorded resize has got, judged from the pod and from what its agent has seen. No I/O. */
+#pragma once
+
+#include "aggregator/apply/record.h"
+#include "aggregator/history/store.h"
+#include "attune/kube/object.h"
+
+Record *record_of(const Pod *pod);
+
+/* Whether the pod's spec has the sizes that the record set out to give it. */
+bool spec_has_intent(const Pod *pod, const Record *record);
+
+typedef enum {
+    KUBELET_WORKING,
+    KUBELET_STALLED, /* no room yet, or an error that it will try again */
+    KUBELET_REFUSED,
+    KUBELET_DONE,
+} KubeletVerdict;
+
+/* *ret_message is the kubelet's word on a stall or a refusal, borrowed from the pod, or NULL. */
+KubeletVerdict kubelet_verdict(const Pod *pod, const Record *record, const char **ret_message);
+
+typedef enum {
+    CGROUP_AGREES,
+    CGROUP_UNSEEN, /* no agent has looked since the resize started */
+    CGROUP_DIFFERS,
+} CgroupVerdict;
+
+/* Only limits show in a cgroup, so a change of requests alone always agrees. */
+CgroupVerdict cgroup_verdict(const Pod *pod, const Record *record, const HistoryStore *history);
+
+/* Notes in the record which resource the node turned down, so that the other can still change. */
+void note_refusal(const Pod *pod, Record *record, const char *message);
+
+/* The body for pods/resize that applies the record, or takes it back. It fails on any newer pod. */
+json_t *resize_patch(const Pod *pod, const Record *record, bool back);

@@ -1,0 +1,164 @@
+#include "aggregator/apply/record.h"
+
+#include "attune/sizing/planner.h"
+
+#include <string.h>
+
+#define REFUSED_ANY_TEXT "any"
+
+static void put_amount(json_t *object, const char *group, Resource r, json_t *amount) {
+    g_autofree char *path = g_strconcat(group, ".", resource_name(r), NULL);
+
+    json_put(object, path, amount);
+}
+
+static void put_if_set(json_t *object, const char *group, Resource r, Amount amount) {
+    if (amount > 0)
+        put_amount(object, group, r, json_from_amount(r, amount));
+}
+
+static Amount get_amount(const json_t *object, const char *group, Resource r) {
+    const json_t *value = json_object_get(json_object_get(object, group), resource_name(r));
+    Amount amount = 0;
+
+    if (g_strcmp0(json_string_value(value), REFUSED_ANY_TEXT) == 0 && g_str_equal(group, "refused"))
+        return REFUSED_ANY;
+    json_to_amount(value, r, &amount, NULL);
+    return amount;
+}
+
+json_t *sizes_to_json(const Sizes *sizes) {
+    json_t *object = json_object();
+
+    FOR_EACH_RESOURCE (r) {
+        put_if_set(object, "requests", r, sizes->of[r].request);
+        put_if_set(object, "limits", r, sizes->of[r].limit);
+    }
+    return object;
+}
+
+static Sizes sizes_from_json(const json_t *object) {
+    Sizes sizes;
+
+    FOR_EACH_RESOURCE (r)
+        sizes.of[r] = (Size){ get_amount(object, "requests", r), get_amount(object, "limits", r) };
+    return sizes;
+}
+
+static void clear_container(void *data) {
+    g_free(((RecordedContainer *)data)->name);
+}
+
+Record *record_parse(const char *annotation) {
+    json_auto_t *doc = annotation ? json_parse_object(annotation, strlen(annotation), NULL) : NULL;
+    Record *record = g_new(Record, 1);
+    const char *name = NULL;
+    json_t *entry = NULL;
+
+    *record = (Record){
+        .policy = g_strdup(json_string_at(doc, "policy")),
+        .started = json_time_at(doc, "started"),
+        .result = g_strdup(json_string_at(doc, "result")),
+        .applied = json_time_at(doc, "applied"),
+        .containers = g_array_new(false, true, sizeof(RecordedContainer)),
+    };
+    g_array_set_clear_func(record->containers, clear_container);
+    FOR_EACH_RESOURCE (r)
+        record->refused[r] = get_amount(doc, "refused", r);
+
+    json_object_foreach (json_at(doc, "containers"), name, entry) {
+        RecordedContainer container = {
+            .name = g_strdup(name),
+            .original = sizes_from_json(json_at(entry, "original")),
+            .from = sizes_from_json(json_at(entry, "from")),
+            .to = sizes_from_json(json_at(entry, "to")),
+        };
+        FOR_EACH_RESOURCE (r)
+            container.rest[r] = get_amount(entry, "rest", r);
+        g_array_append_val(record->containers, container);
+    }
+    return record;
+}
+
+static json_t *container_to_json(const RecordedContainer *container) {
+    json_t *entry = json_pack("{s:o}", "original", sizes_to_json(&container->original));
+
+    if (recorded_change(container)) {
+        json_put(entry, "from", sizes_to_json(&container->from));
+        json_put(entry, "to", sizes_to_json(&container->to));
+    }
+    FOR_EACH_RESOURCE (r)
+        put_if_set(entry, "rest", r, container->rest[r]);
+    return entry;
+}
+
+static json_t *time_to_json(WallTime time) {
+    return time.usec ? json_string(wall_time_format_micro(time).s) : NULL;
+}
+
+char *record_to_text(const Record *record) {
+    json_t *containers = json_object();
+    json_auto_t *doc = json_pack("{s:s*,s:o*,s:s*,s:o*,s:o}", "policy", record->policy, "started",
+                                 time_to_json(record->started), "result", record->result, "applied",
+                                 time_to_json(record->applied), "containers", containers);
+
+    for (size_t i = 0; i < record->containers->len; i++) {
+        const RecordedContainer *container = record_container_at(record, i);
+
+        json_object_set_new(containers, container->name, container_to_json(container));
+    }
+    FOR_EACH_RESOURCE (r) {
+        if (record->refused[r] == REFUSED_ANY)
+            put_amount(doc, "refused", r, json_string(REFUSED_ANY_TEXT));
+        put_if_set(doc, "refused", r, record->refused[r]);
+    }
+    return json_to_text(doc);
+}
+
+void record_free(Record *record) {
+    if (!record)
+        return;
+    g_free(record->policy);
+    g_free(record->result);
+    g_array_unref(record->containers);
+    g_free(record);
+}
+
+RecordedContainer *record_container(const Record *record, const char *name) {
+    for (size_t i = 0; i < record->containers->len; i++)
+        if (g_str_equal(record_container_at(record, i)->name, name))
+            return record_container_at(record, i);
+    return NULL;
+}
+
+void record_open(Record *record, const char *policy, WallTime now) {
+    g_free(record->policy);
+    record->policy = g_strdup(policy);
+    g_clear_pointer(&record->result, g_free);
+    record->started = now;
+    for (size_t i = 0; i < record->containers->len; i++) {
+        RecordedContainer *container = record_container_at(record, i);
+
+        *container = (RecordedContainer){ .name = container->name, .original = container->original };
+    }
+}
+
+RecordedContainer *record_add(Record *record, const char *name, const Sizes *from, const Sizes *to) {
+    if (!record_container(record, name)) {
+        RecordedContainer first = { .name = g_strdup(name), .original = *from };
+
+        g_array_append_val(record->containers, first);
+    }
+
+    RecordedContainer *container = record_container(record, name);
+    container->from = *from;
+    container->to = *to;
+    return container;
+}
+
+void record_close(Record *record, const char *result, bool succeeded, WallTime now) {
+    g_free(record->result);
+    record->result = g_strdup(result);
+    if (succeeded)
+        record->applied = now;
+}

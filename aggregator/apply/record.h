@@ -1,0 +1,52 @@
+/* What we have done, or are doing, to a pod's sizes. It lives on the pod as one JSON annotation, so that it
+ * outlasts the aggregator and goes with the pod. docs/resizing.md gives the format. */
+#pragma once
+
+#include "attune/base/json.h"
+
+#define RECORD_ANNOTATION "attune.io/resize"
+
+typedef struct {
+    char *name;
+    Sizes original;              /* before any resize of ours */
+    Sizes from, to;              /* of the latest resize; equal if that left the container alone */
+    Amount rest[RESOURCE_COUNT]; /* a request still to be reached, which a rate cap cut short */
+} RecordedContainer;
+
+typedef struct {
+    char *policy;
+    WallTime started;
+    char *result;                   /* NULL while the resize is an intent or under way */
+    WallTime applied;               /* the end of the latest resize that succeeded, or 0 */
+    Amount refused[RESOURCE_COUNT]; /* as in PlanInput */
+    GArray *containers;             /* of RecordedContainer */
+} Record;
+
+/* Never fails: an absent or mangled annotation gives a record with no containers and no time. */
+Record *record_parse(const char *annotation);
+char *record_to_text(const Record *record);
+void record_free(Record *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
+
+static inline bool record_is_open(const Record *record) {
+    return record->started.usec && !record->result;
+}
+
+static inline RecordedContainer *record_container_at(const Record *record, size_t index) {
+    return &g_array_index(record->containers, RecordedContainer, index);
+}
+
+static inline bool recorded_change(const RecordedContainer *container) {
+    return !sizes_equal(&container->from, &container->to);
+}
+
+/* NULL if we have never resized it. */
+RecordedContainer *record_container(const Record *record, const char *name);
+
+/* Opens a new resize, which changes nothing until record_add() is called. Original sizes carry over. */
+void record_open(Record *record, const char *policy, WallTime now);
+RecordedContainer *record_add(Record *record, const char *name, const Sizes *from, const Sizes *to);
+void record_close(Record *record, const char *result, bool succeeded, WallTime now);
+
+/* A container's `resources`, with CPU and memory only. Absent amounts are left out. */
+json_t *sizes_to_json(const Sizes *sizes);

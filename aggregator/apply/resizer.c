@@ -1,0 +1,333 @@
+#include "aggregator/apply/resizer.h"
+
+#include "aggregator/apply/progress.h"
+#include "attune/base/backoff.h"
+
+#define KUBELET_DEADLINE MINUTES(5)
+#define CGROUP_DEADLINE MINUTES(1)
+
+typedef struct {
+    Resize seen;
+    Resizer *resizer;
+    const ResizeOwner *owner;
+    void *data;
+    const Node *node;
+    bool recorded; /* the pod may carry an open record */
+    KubeCall *call;
+    Timer *deadline;
+} Operation;
+
+/* A race is worth another try at once; a refusal will most likely be repeated. */
+typedef struct {
+    Backoff after_race, after_refusal;
+    MonoTime until;
+} Rest;
+
+struct Resizer {
+    Aggregator *app;
+    GHashTable *operations; /* by pod uid */
+    GHashTable *rests;      /* likewise */
+};
+
+static void advance(Operation *op, Got got);
+
+static void operation_free(void *data) {
+    Operation *op = data;
+
+    kube_call_free(op->call);
+    timer_free(op->deadline);
+    kube_object_unref(op->node);
+    kube_object_unref(op->seen.pod);
+    record_free(op->seen.record);
+    g_free(op->seen.detail);
+    g_free(op);
+}
+
+static void set_detail(Operation *op, const char *detail) {
+    g_free(op->seen.detail);
+    op->seen.detail = g_strdup(detail);
+}
+
+/* False if it is another pod of the same name. */
+static bool adopt_pod(Operation *op, const Pod *pod) {
+    if (!pod || !g_str_equal(pod->meta.uid, op->seen.pod->meta.uid))
+        return false;
+
+    const Pod *older = op->seen.pod;
+    op->seen.pod = kube_object_ref(pod);
+    kube_object_unref(older);
+    return true;
+}
+
+static Got got_from_error(Operation *op, const GError *error) {
+    set_detail(op, error->message);
+    if (error_is(error, ERROR_NOT_FOUND) && op->seen.machine.step != STEP_PATCH)
+        return GOT_POD_GONE;
+    if (error_is(error, ERROR_CONFLICT))
+        return GOT_CONFLICT;
+    if (kube_status_has_cause(kube_call_status(op->call), "NodeCapacity"))
+        return GOT_INFEASIBLE;
+    /* A 404 for the patch may also be a cluster that has no in-place resize. */
+    if (error_is(error, ERROR_FORBIDDEN) || error_is(error, ERROR_INVALID) ||
+        error_is(error, ERROR_NOT_FOUND))
+        return GOT_REFUSED;
+    return GOT_NO_ANSWER;
+}
+
+static void on_pod_reply(json_t *reply, const GError *error, void *data) {
+    Operation *op = data;
+    g_autoptr(Pod) pod = reply ? kube_object_parse(&kube_pods, reply, NULL) : NULL;
+    Got got = GOT_OK;
+
+    if (!pod) {
+        got = error ? got_from_error(op, error) : GOT_NO_ANSWER;
+    } else if (!adopt_pod(op, pod)) {
+        got = GOT_POD_GONE;
+    } else if (op->seen.machine.step == STEP_READ_POD) {
+        op->seen.record = record_of(pod);
+        op->recorded = record_is_open(op->seen.record);
+        if (op->recorded && spec_has_intent(pod, op->seen.record))
+            got = GOT_UNDER_WAY;
+    }
+    advance(op, got);
+}
+
+static void on_node_reply(json_t *reply, G_GNUC_UNUSED const GError *error, void *data) {
+    Operation *op = data;
+
+    op->node = reply ? kube_object_parse(&kube_nodes, reply, NULL) : NULL;
+    advance(op, op->node ? GOT_OK : GOT_NO_ANSWER);
+}
+
+/* Takes the body. */
+static void call_pod(Operation *op, KubeMethod method, const char *subresource, json_t *body) {
+    const Meta *meta = &op->seen.pod->meta;
+    g_autofree char *path = kube_path(&kube_pods, meta->namespace, meta->name, subresource);
+    json_auto_t *owned = body;
+
+    op->call = kube_call_async(op->resizer->app->api,
+                               &(KubeRequest){ method, path, owned, KUBE_PATCH_STRATEGIC }, on_pod_reply, op);
+}
+
+static void read_node(Operation *op) {
+    g_autofree char *path = kube_path(&kube_nodes, NULL, op->seen.pod->node, NULL);
+
+    op->call = kube_call_async(op->resizer->app->api, &(KubeRequest){ KUBE_GET, path }, on_node_reply, op);
+}
+
+/* The intent is conditional on the very pod that was planned for; the result only on its identity. */
+static void write_record(Operation *op, bool intent) {
+    const Meta *meta = &op->seen.pod->meta;
+    g_autofree char *text = record_to_text(op->seen.record);
+
+    op->recorded = true;
+    call_pod(op, KUBE_PATCH, NULL,
+             json_pack("{s:{s:s,s:{s:s}}}", "metadata", intent ? "resourceVersion" : "uid",
+                       intent ? meta->resource_version : meta->uid, "annotations", RECORD_ANNOTATION, text));
+}
+
+static void write_result(Operation *op) {
+    Result result = op->seen.machine.result;
+
+    if (result == RESULT_INFEASIBLE)
+        note_refusal(op->seen.pod, op->seen.record, op->seen.detail ? op->seen.detail : "");
+    record_close(op->seen.record, result_name(result), result_succeeded(result),
+                 clock_wall(op->resizer->app->clock));
+    write_record(op, false);
+}
+
+static void check_kubelet(Operation *op) {
+    const char *message = NULL;
+    KubeletVerdict verdict = kubelet_verdict(op->seen.pod, op->seen.record, &message);
+    bool newly_stalled = verdict == KUBELET_STALLED && !op->seen.stalled;
+
+    set_detail(op, message);
+    op->seen.stalled = verdict == KUBELET_STALLED;
+    if (newly_stalled)
+        op->owner->moved(&op->seen, op->data);
+    if (verdict == KUBELET_DONE || verdict == KUBELET_REFUSED)
+        advance(op, verdict == KUBELET_DONE ? GOT_OK : GOT_INFEASIBLE);
+}
+
+static CgroupVerdict cgroup_now(const Operation *op) {
+    return cgroup_verdict(op->seen.pod, op->seen.record, op->resizer->app->history);
+}
+
+static bool is_waiting(const Operation *op) {
+    return op->seen.machine.step == STEP_AWAIT_KUBELET || op->seen.machine.step == STEP_AWAIT_CGROUP;
+}
+
+static void check_progress(Operation *op) {
+    const Meta *meta = &op->seen.pod->meta;
+    const Pod *cached =
+        kube_cache_get(op->resizer->app->cluster->cache[CACHE_PODS], meta->namespace, meta->name);
+    /* The cache may not have caught up with our own patch. */
+    bool behind =
+        cached && g_str_equal(cached->meta.uid, meta->uid) && cached->meta.generation < meta->generation;
+
+    if ((!behind && !adopt_pod(op, cached)) || pod_is_finished(op->seen.pod) || op->seen.pod->meta.deleting)
+        advance(op, GOT_POD_GONE);
+    else if (!spec_has_intent(op->seen.pod, op->seen.record))
+        advance(op, GOT_STALE_INTENT);
+    else if (op->seen.machine.step == STEP_AWAIT_KUBELET)
+        check_kubelet(op);
+    else if (cgroup_now(op) == CGROUP_AGREES)
+        advance(op, GOT_OK);
+}
+
+static void on_deadline(void *data) {
+    Operation *op = data;
+    bool differs = op->seen.machine.step == STEP_AWAIT_CGROUP && cgroup_now(op) == CGROUP_DIFFERS;
+
+    advance(op, differs ? GOT_OTHER_LIMITS : GOT_DEADLINE);
+}
+
+/* Counted from the record, so that a restart does not renew it. */
+static Duration kubelet_time_left(const Operation *op) {
+    Duration spent = wall_between(op->seen.record->started, clock_wall(op->resizer->app->clock));
+
+    return (Duration){ KUBELET_DEADLINE.usec - MAX(spent.usec, 0) };
+}
+
+static void rest_after(Resizer *resizer, const Pod *pod, Result result) {
+    if (result_succeeded(result) ||
+        !kube_cache_get(resizer->app->cluster->cache[CACHE_PODS], pod->meta.namespace, pod->meta.name)) {
+        g_hash_table_remove(resizer->rests, pod->meta.uid);
+        return;
+    }
+
+    Rest *rest = g_hash_table_lookup(resizer->rests, pod->meta.uid);
+    if (!rest) {
+        rest = g_new(Rest, 1);
+        *rest = (Rest){ { MILLISECONDS(250), SECONDS(15) }, { MINUTES(1), HOURS(1) } };
+        g_hash_table_insert(resizer->rests, g_strdup(pod->meta.uid), rest);
+    }
+
+    bool refused = result == RESULT_REFUSED || result == RESULT_TIMED_OUT || result == RESULT_NOT_IN_CGROUP;
+    rest->until = mono_add(clock_mono(resizer->app->clock),
+                           backoff_next(refused ? &rest->after_refusal : &rest->after_race));
+}
+
+static void end(Operation *op) {
+    rest_after(op->resizer, op->seen.pod, op->seen.machine.result);
+    op->owner->moved(&op->seen, op->data);
+    g_hash_table_remove(op->resizer->operations, op->seen.pod->meta.uid);
+}
+
+static void advance(Operation *op, Got got) {
+    g_clear_pointer(&op->call, kube_call_free);
+    timer_cancel(op->deadline);
+
+    switch (resize_advance(&op->seen.machine, got)) {
+    case STEP_READ_POD:
+        g_assert_not_reached();
+    case STEP_READ_NODE:
+        read_node(op);
+        break;
+    case STEP_PLAN:
+        if (op->owner->plan(&op->seen, op->node, op->data))
+            advance(op, GOT_OK);
+        else
+            advance(op, op->recorded ? GOT_STALE_INTENT : GOT_NO_CHANGE);
+        break;
+    case STEP_RECORD_INTENT:
+        write_record(op, true);
+        break;
+    case STEP_PATCH:
+        if (op->owner->still_allowed(&op->seen, op->data))
+            call_pod(op, KUBE_PATCH, "resize", resize_patch(op->seen.pod, op->seen.record, false));
+        else
+            advance(op, GOT_STALE_INTENT);
+        break;
+    case STEP_AWAIT_KUBELET:
+        timer_set(op->deadline, kubelet_time_left(op));
+        check_progress(op);
+        break;
+    case STEP_AWAIT_CGROUP:
+        timer_set(op->deadline, CGROUP_DEADLINE);
+        check_progress(op);
+        break;
+    case STEP_UNDO:
+        call_pod(op, KUBE_PATCH, "resize", resize_patch(op->seen.pod, op->seen.record, true));
+        break;
+    case STEP_RECORD_RESULT:
+        write_result(op);
+        break;
+    case STEP_END:
+        end(op);
+        break;
+    }
+}
+
+void resizer_start(Resizer *resizer, const Pod *pod, const ResizeOwner *owner, void *data) {
+    Operation *op = g_new(Operation, 1);
+
+    *op = (Operation){
+        .seen = { .pod = kube_object_ref(pod) },
+        .resizer = resizer,
+        .owner = owner,
+        .data = data,
+        .deadline = timer_new(resizer->app->loop, "resize", on_deadline, op),
+    };
+    g_hash_table_insert(resizer->operations, g_strdup(pod->meta.uid), op);
+    call_pod(op, KUBE_GET, NULL, NULL);
+}
+
+const Resize *resizer_find(const Resizer *resizer, const Pod *pod) {
+    const Operation *op = g_hash_table_lookup(resizer->operations, pod->meta.uid);
+
+    return op ? &op->seen : NULL;
+}
+
+Duration resizer_rest(const Resizer *resizer, const Pod *pod) {
+    const Rest *rest = g_hash_table_lookup(resizer->rests, pod->meta.uid);
+    Duration left = rest ? mono_between(clock_mono(resizer->app->clock), rest->until) : (Duration){ 0 };
+
+    return (Duration){ MAX(left.usec, 0) };
+}
+
+static gboolean started_with(G_GNUC_UNUSED void *uid, void *op, void *data) {
+    return ((Operation *)op)->data == data;
+}
+
+void resizer_abandon(Resizer *resizer, const void *data) {
+    g_hash_table_foreach_remove(resizer->operations, started_with, (void *)data);
+}
+
+void resizer_look_again(const Pod *pod, void *data) {
+    const Resizer *resizer = data;
+    Operation *op = g_hash_table_lookup(resizer->operations, pod->meta.uid);
+
+    if (op && is_waiting(op))
+        check_progress(op);
+}
+
+static void on_pod(const void *before, const void *after, void *data) {
+    Resizer *resizer = data;
+    const Pod *pod = after ? after : before;
+
+    resizer_look_again(pod, resizer);
+    if (!after)
+        g_hash_table_remove(resizer->rests, pod->meta.uid);
+}
+
+Resizer *resizer_new(Aggregator *app) {
+    Resizer *resizer = g_new(Resizer, 1);
+
+    *resizer = (Resizer){
+        .app = app,
+        .operations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, operation_free),
+        .rests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
+    kube_cache_subscribe(app->cluster->cache[CACHE_PODS], on_pod, NULL, resizer);
+    return resizer;
+}
+
+void resizer_free(Resizer *resizer) {
+    if (!resizer)
+        return;
+    kube_cache_unsubscribe(resizer->app->cluster->cache[CACHE_PODS], resizer);
+    g_hash_table_unref(resizer->operations);
+    g_hash_table_unref(resizer->rests);
+    g_free(resizer);
+}

@@ -1,0 +1,4 @@
+aggregator_sources += files(
+    'cluster.c',
+    'facts.c',
+)

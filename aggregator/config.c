@@ -1,0 +1,38 @@
+#include "aggregator/config.h"
+
+#include "attune/base/settings.h"
+
+#define FIELD(name) offsetof(Config, name)
+
+static const Setting settings[] = {
+    { "kubeconfig", setting_string, FIELD(kubeconfig), NULL, "FILE",
+      "How to reach the API server; otherwise the pod's account, $KUBECONFIG or ~/.kube/config" },
+    { "namespace", setting_string, FIELD(namespace), "attune-system", "NAME", "Where attuned is installed" },
+    { "database", setting_string, FIELD(database), "/var/lib/attune/history.db", "FILE",
+      "Where history is kept" },
+    { "checkpoint-interval", setting_duration, FIELD(checkpoint_interval), "30s", "TIME",
+      "How often it is saved" },
+    { "ingest-address", setting_string, FIELD(ingest_address), ":8443", "HOST:PORT", "Where agents report" },
+    { "metrics-address", setting_string, FIELD(metrics_address), ":8080", "HOST:PORT",
+      "Where /metrics is served" },
+    { "health-address", setting_string, FIELD(health_address), ":8081", "HOST:PORT",
+      "Where /healthz and /readyz are served" },
+    { "agent-service-account", setting_string, FIELD(agent_service_account), "attune-agent", "NAME",
+      "The account that may report" },
+    { "tls-names", setting_string, FIELD(tls_names), NULL, "NAME,...",
+      "More names or addresses for the serving certificate" },
+    { "log-level", setting_log_level, FIELD(log_level), "info", "LEVEL", "error, warning, info or debug" },
+};
+
+Config config_from_arguments(int argc, char **argv) {
+    static const CommandLine line = {
+        "attune-aggregator",
+        "Collects what the agents measure, recommends sizes, and applies them to running pods.",
+        settings,
+        G_N_ELEMENTS(settings),
+    };
+    Config config = { 0 };
+
+    settings_parse_or_exit(&line, argc, argv, &config, NULL);
+    return config;
+}

@@ -1,0 +1,21 @@
+/* The aggregator's command line. */
+#pragma once
+
+#include "attune/base/log.h"
+#include "attune/base/units.h"
+
+typedef struct {
+    const char *kubeconfig;
+    const char *namespace;
+    const char *database;
+    Duration checkpoint_interval;
+    const char *ingest_address;
+    const char *metrics_address;
+    const char *health_address;
+    const char *agent_service_account;
+    const char *tls_names;
+    LogLevel log_level;
+} Config;
+
+/* Exits on --help, --version or a mistake. The strings are borrowed from argv. */
+Config config_from_arguments(int argc, char **argv);

@@ -1,0 +1,260 @@
+#include "aggregator/ingest/admit.h"
+
+#include "attune/base/log.h"
+
+/* A cgroup appears before the API shows its container's id, and a pause container's never shows. */
+#define HOLD_TIME MINUTES(2)
+#define MOST_HELD_PER_NODE (MIB / 4)
+#define MOST_STRANGERS_PER_NODE 4096
+#define FORGET_TIME MINUTES(10)
+#define DEFAULT_REPORT_INTERVAL SECONDS(10)
+
+typedef struct {
+    WallTime end;
+    Duration window;
+    size_t size;
+    uint8_t packed[];
+} Held;
+
+/* A reported container that no known pod has. */
+typedef struct {
+    MonoTime first_seen, last_seen;
+    GQueue held;
+} Stranger;
+
+typedef struct {
+    Duration interval;
+    MonoTime last_seen;
+    GHashTable *strangers; /* by container id */
+    size_t held_bytes;
+} Agent;
+
+struct Admit {
+    Aggregator *app;
+    MeasuredFunc *measured;
+    void *data;
+    GHashTable *agents; /* by node name */
+    Timer *sweeper;
+};
+
+static void count(const Admit *admit, const char *result) {
+    metrics_add(admit->app->metrics, METRIC_INGEST_CONTAINERS, LABELS(result), 1);
+}
+
+static void stranger_free(void *data) {
+    Stranger *stranger = data;
+
+    g_queue_clear_full(&stranger->held, g_free);
+    g_free(stranger);
+}
+
+static void agent_free(void *data) {
+    Agent *agent = data;
+
+    g_hash_table_unref(agent->strangers);
+    g_free(agent);
+}
+
+static bool older_than(const Admit *admit, MonoTime time, Duration age) {
+    return mono_between(time, clock_mono(admit->app->clock)).usec > age.usec;
+}
+
+/* Prefers a pod on the reporting node: another node could write any id into the status of its own pods. */
+static const Pod *pod_with(const Admit *admit, const char *container_id, const char *node) {
+    KubeCache *pods = admit->app->cluster->cache[CACHE_PODS];
+    KubeIter iter = kube_index_find(kube_cache_index(pods, pod_keys_container_ids), container_id);
+    const Pod *found = NULL;
+
+    for (const Pod *pod = NULL; (pod = kube_iter_next(&iter));)
+        if (!found || g_strcmp0(pod->node, node) == 0)
+            found = pod;
+    return found;
+}
+
+/* False if the pod's owner is not known yet. */
+static bool record(const Admit *admit, const Pod *pod, const Wire__ContainerSummary *summary, WallTime end,
+                   Duration window) {
+    Owner owner;
+
+    if (!cluster_top_owner(admit->app->cluster, pod, &owner))
+        return false;
+
+    const Container *container = pod_container_by_id(pod, summary->container_id);
+    HistoryKey key = { pod->meta.namespace, owner.kind, owner.name, container->name };
+    history_store_record(admit->app->history, &key, summary, end, window);
+    count(admit, "recorded");
+    admit->measured(pod, admit->data);
+    return true;
+}
+
+static void release(const Admit *admit, Agent *agent, const Pod *pod, const char *container_id) {
+    Stranger *stranger = container_id ? g_hash_table_lookup(agent->strangers, container_id) : NULL;
+
+    if (!stranger)
+        return;
+    for (Held *held = NULL; (held = g_queue_peek_head(&stranger->held));) {
+        Wire__ContainerSummary *summary = wire__container_summary__unpack(NULL, held->size, held->packed);
+        bool recorded = record(admit, pod, summary, held->end, held->window);
+
+        wire__container_summary__free_unpacked(summary, NULL);
+        if (!recorded)
+            return;
+        agent->held_bytes -= held->size;
+        g_free(g_queue_pop_head(&stranger->held));
+    }
+    g_hash_table_remove(agent->strangers, container_id);
+}
+
+static void hold(const Admit *admit, Agent *agent, const Wire__ContainerSummary *summary, WallTime end,
+                 Duration window) {
+    Stranger *stranger = g_hash_table_lookup(agent->strangers, summary->container_id);
+    size_t size = wire__container_summary__get_packed_size(summary);
+
+    if (!stranger && g_hash_table_size(agent->strangers) < MOST_STRANGERS_PER_NODE) {
+        stranger = g_new0(Stranger, 1);
+        stranger->first_seen = agent->last_seen;
+        g_hash_table_insert(agent->strangers, g_strdup(summary->container_id), stranger);
+    }
+    if (stranger)
+        stranger->last_seen = agent->last_seen;
+    if (!stranger || older_than(admit, stranger->first_seen, HOLD_TIME) ||
+        agent->held_bytes + size > MOST_HELD_PER_NODE) {
+        count(admit, "unmatched");
+        return;
+    }
+
+    Held *held = g_malloc(sizeof *held + size);
+    *held = (Held){ end, window, size };
+    wire__container_summary__pack(summary, held->packed);
+    g_queue_push_tail(&stranger->held, held);
+    agent->held_bytes += size;
+}
+
+static void admit_summary(const Admit *admit, Agent *agent, const Wire__Report *report,
+                          const Wire__ContainerSummary *summary, WallTime end) {
+    const Pod *pod = pod_with(admit, summary->container_id, report->node);
+    Duration window = { (int64_t)report->window_usec };
+
+    if (pod && g_strcmp0(pod->node, report->node) != 0) {
+        log_debug("node %s reported for pod %s/%s of another node", report->node, pod->meta.namespace,
+                  pod->meta.name);
+        count(admit, "foreign");
+        return;
+    }
+    if (pod)
+        release(admit, agent, pod, summary->container_id);
+    if (!pod || !record(admit, pod, summary, end, window))
+        hold(admit, agent, summary, end, window);
+}
+
+static void admit_event(const Admit *admit, const Wire__Report *report, const Wire__Event *event,
+                        WallTime made_at) {
+    const Pod *pod = pod_with(admit, event->container_id, report->node);
+    Owner owner;
+
+    if (!pod || g_strcmp0(pod->node, report->node) != 0)
+        return;
+    history_store_record_event(admit->app->history, event,
+                               wall_add(made_at, (Duration){ -(int64_t)event->age_usec }));
+    admit->measured(pod, admit->data);
+
+    if (event->kind == WIRE__EVENT__KIND__OOM_KILL && cluster_top_owner(admit->app->cluster, pod, &owner)) {
+        const char *container = pod_container_by_id(pod, event->container_id)->name;
+
+        log_info("pod %s/%s: container %s was OOM-killed", pod->meta.namespace, pod->meta.name, container);
+        metrics_add(admit->app->metrics, METRIC_OOM_KILLS, LABELS(pod->meta.namespace, owner.name, container),
+                    1);
+    }
+}
+
+void admit_report(const Wire__Report *report, WallTime made_at, void *data) {
+    Admit *admit = data;
+    Agent *agent = g_hash_table_lookup(admit->agents, report->node);
+
+    if (!agent) {
+        agent = g_new0(Agent, 1);
+        agent->strangers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, stranger_free);
+        g_hash_table_insert(admit->agents, g_strdup(report->node), agent);
+    }
+    agent->last_seen = clock_mono(admit->app->clock);
+    /* Windows are cut short when an agent starts or stops, so the estimate falls only gradually. */
+    if (report->window_usec)
+        agent->interval.usec = MAX((int64_t)report->window_usec, agent->interval.usec * 3 / 4);
+
+    for (size_t i = 0; i < report->n_containers; i++)
+        admit_summary(admit, agent, report, report->containers[i], made_at);
+    for (size_t i = 0; i < report->n_events; i++)
+        admit_event(admit, report, report->events[i], made_at);
+}
+
+Duration admit_report_interval(const Admit *admit, const char *node) {
+    const Agent *agent = node ? g_hash_table_lookup(admit->agents, node) : NULL;
+
+    return agent && agent->interval.usec ? agent->interval : DEFAULT_REPORT_INTERVAL;
+}
+
+static void on_pod(G_GNUC_UNUSED const void *before, const void *after, void *data) {
+    const Admit *admit = data;
+    const Pod *pod = after;
+    Agent *agent = pod && pod->node ? g_hash_table_lookup(admit->agents, pod->node) : NULL;
+
+    for (size_t i = 0; agent && i < pod->container_count; i++) {
+        release(admit, agent, pod, pod->containers[i].previous_id);
+        release(admit, agent, pod, pod->containers[i].id);
+    }
+}
+
+static void sweep_strangers(const Admit *admit, Agent *agent) {
+    GHashTableIter iter;
+    Stranger *stranger = NULL;
+
+    g_hash_table_iter_init(&iter, agent->strangers);
+    while (g_hash_table_iter_next(&iter, NULL, (void **)&stranger)) {
+        if (!older_than(admit, stranger->first_seen, HOLD_TIME))
+            continue;
+        for (Held *held = NULL; (held = g_queue_pop_head(&stranger->held)); g_free(held)) {
+            agent->held_bytes -= held->size;
+            count(admit, "unmatched");
+        }
+        if (older_than(admit, stranger->last_seen, HOLD_TIME))
+            g_hash_table_iter_remove(&iter);
+    }
+}
+
+static void sweep(void *data) {
+    Admit *admit = data;
+    GHashTableIter iter;
+    Agent *agent = NULL;
+
+    g_hash_table_iter_init(&iter, admit->agents);
+    while (g_hash_table_iter_next(&iter, NULL, (void **)&agent)) {
+        sweep_strangers(admit, agent);
+        if (older_than(admit, agent->last_seen, FORGET_TIME))
+            g_hash_table_iter_remove(&iter);
+    }
+    timer_set(admit->sweeper, MINUTES(1));
+}
+
+Admit *admit_new(Aggregator *app, MeasuredFunc *measured, void *data) {
+    Admit *admit = g_new(Admit, 1);
+
+    *admit = (Admit){
+        .app = app,
+        .measured = measured,
+        .data = data,
+        .agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, agent_free),
+        .sweeper = timer_new(app->loop, "admit", sweep, admit),
+    };
+    timer_set(admit->sweeper, MINUTES(1));
+    kube_cache_subscribe(app->cluster->cache[CACHE_PODS], on_pod, NULL, admit);
+    return admit;
+}
+
+void admit_free(Admit *admit) {
+    if (!admit)
+        return;
+    kube_cache_unsubscribe(admit->app->cluster->cache[CACHE_PODS], admit);
+    timer_free(admit->sweeper);
+    g_hash_table_unref(admit->agents);
+    g_free(admit);
+}

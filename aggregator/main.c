@@ -1,0 +1,156 @@
+#include "aggregator/apply/resizer.h"
+#include "aggregator/config.h"
+#include "aggregator/history/checkpoint.h"
+#include "aggregator/ingest/admit.h"
+#include "aggregator/ingest/ingest.h"
+#include "aggregator/metrics/endpoints.h"
+#include "aggregator/policy/controller.h"
+#include "aggregator/policy/events.h"
+#include "aggregator/tls/keeper.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define API_THREADS 8
+
+typedef struct {
+    Aggregator app;
+    KubeClient *client;
+    Checkpointer *checkpointer;
+    Endpoints *endpoints;
+    Ingest *ingest;
+    TlsKeeper *keeper;
+    atomic_bool has_certificate;
+    Timer *starter;
+    Controller *controller;
+} Process;
+
+static void on_identity(const TlsIdentity *identity, void *data) {
+    Process *process = data;
+    g_autoptr(GError) error = NULL;
+
+    if (http_server_set_certificate(ingest_server(process->ingest), identity->certificate, identity->key,
+                                    &error))
+        process->has_certificate = true;
+    else
+        log_error("cannot use the new certificate: %s", error->message);
+}
+
+/* Nothing is decided, and no report is taken, on a partial view of the cluster. */
+static void start_when_ready(void *data) {
+    Process *process = data;
+    const KubeCache *awaited = cluster_awaited(process->app.cluster);
+
+    if (awaited || !process->has_certificate) {
+        g_autofree char *reason =
+            g_strconcat("waiting for ", awaited ? kube_cache_kind(awaited)->plural : "a certificate", NULL);
+
+        endpoints_set_unready(process->endpoints, reason);
+        timer_set(process->starter, MILLISECONDS(100));
+        return;
+    }
+    process->controller = controller_new(&process->app);
+    ingest_set_ready(process->ingest, true);
+    endpoints_set_ready(process->endpoints);
+    log_info("ready");
+}
+
+static bool start_core(Process *process, const Config *config, GError **error) {
+    Aggregator *app = &process->app;
+    KubeConfig *kube = kube_config_load(config->kubeconfig, NULL, error);
+
+    if (!kube || !(process->client = kube_client_new(kube, "attune-aggregator", error)))
+        return false;
+    app->history = history_store_new(app->clock);
+    process->checkpointer = checkpointer_new(app->loop, app->history, config->database,
+                                             config->checkpoint_interval, app->metrics, error);
+    if (!process->checkpointer)
+        return false;
+
+    app->api = kube_pool_new(app->loop, process->client, API_THREADS);
+    app->cluster = cluster_new(app->loop, process->client, app->api);
+    app->events = events_new(app);
+    app->resizer = resizer_new(app);
+    app->admit = admit_new(app, resizer_look_again, app->resizer);
+    return true;
+}
+
+static bool start_servers(Process *process, const Config *config, GError **error) {
+    Aggregator *app = &process->app;
+    EndpointsOptions endpoints = { config->metrics_address, config->health_address, app->metrics, app->loop };
+    IngestOptions ingest = {
+        .address = config->ingest_address,
+        .namespace = config->namespace,
+        .service_account = config->agent_service_account,
+        .loop = app->loop,
+        .kube = process->client,
+        .func = admit_report,
+        .data = app->admit,
+        .metrics = app->metrics,
+    };
+    TlsKeeperOptions keeper = {
+        .kube = process->client,
+        .namespace = config->namespace,
+        .extra_names = config->tls_names,
+        .changed = on_identity,
+        .data = process,
+        .metrics = app->metrics,
+    };
+
+    return (process->endpoints = endpoints_new(&endpoints, error)) &&
+           (process->ingest = ingest_new(&ingest, error)) &&
+           (process->keeper = tls_keeper_new(&keeper, error));
+}
+
+static bool run(Process *process, const Config *config, GError **error) {
+    Aggregator *app = &process->app;
+
+    app->clock = clock_system();
+    app->started = clock_wall(app->clock);
+    app->metrics = metrics_new();
+    if (!(app->loop = loop_new(error)) || !start_core(process, config, error) ||
+        !start_servers(process, config, error))
+        return false;
+
+    log_info("attune-aggregator %s is starting", ATTUNE_VERSION);
+    process->starter = timer_new(app->loop, "start", start_when_ready, process);
+    timer_set(process->starter, SECONDS(0));
+
+    int r = sd_event_loop(app->loop);
+    return r >= 0 || error_set_errno(error, -r, "the event loop failed");
+}
+
+/* Each part goes before those that it uses. */
+static void process_clear(Process *process) {
+    Aggregator *app = &process->app;
+
+    if (process->client)
+        kube_client_abort(process->client);
+    tls_keeper_free(process->keeper);
+    ingest_free(process->ingest);
+    endpoints_free(process->endpoints);
+    timer_free(process->starter);
+    controller_free(process->controller);
+    admit_free(app->admit);
+    resizer_free(app->resizer);
+    events_free(app->events);
+    cluster_free(app->cluster);
+    kube_pool_free(app->api);
+    checkpointer_free(process->checkpointer);
+    history_store_free(app->history);
+    kube_client_free(process->client);
+    metrics_free(app->metrics);
+    sd_event_unref(app->loop);
+}
+
+int main(int argc, char **argv) {
+    Config config = config_from_arguments(argc, argv);
+    Process process = { 0 };
+    g_autoptr(GError) error = NULL;
+
+    log_set_level(config.log_level);
+    if (!run(&process, &config, &error))
+        log_error("%s", error->message);
+    process_clear(&process);
+    return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,188 @@
+#include "aggregator/policy/advice.h"
+
+#include "aggregator/apply/progress.h"
+#include "aggregator/ingest/admit.h"
+#include "attune/base/quantity.h"
+
+#include <inttypes.h>
+
+static void advice_clear(void *data) {
+    g_ref_string_release((char *)((Advice *)data)->name);
+}
+
+const Advice *advice_find(const GArray *all, const char *container) {
+    for (size_t i = 0; i < all->len; i++)
+        if (g_str_equal(advice_at(all, i)->name, container))
+            return advice_at(all, i);
+    return NULL;
+}
+
+static void add_container(GArray *all, const Policy *policy, const char *name, Sizes declared) {
+    if (policy_excludes(policy, name))
+        return;
+    /* As Kubernetes does when it makes a pod from the template. */
+    FOR_EACH_RESOURCE (r)
+        if (!declared.of[r].request)
+            declared.of[r].request = declared.of[r].limit;
+
+    Advice advice = { .name = g_ref_string_acquire((char *)name), .declared = declared };
+    g_array_append_val(all, advice);
+}
+
+static void add_injected(GArray *all, const Policy *policy, const Pod *pod) {
+    for (size_t i = 0; i < pod->container_count; i++) {
+        const Container *container = &pod->containers[i];
+
+        if (container->role == CONTAINER_INIT || policy_excludes(policy, container->name) ||
+            advice_find(all, container->name))
+            continue;
+
+        g_autoptr(Record) record = record_of(pod);
+        const RecordedContainer *resized = record_container(record, container->name);
+        add_container(all, policy, container->name, resized ? resized->original : container->spec);
+    }
+}
+
+static Size current_size(const Advice *advice, const GPtrArray *pods, Resource r) {
+    const Size *largest = NULL;
+
+    for (size_t i = 0; i < pods->len; i++) {
+        const Container *container = pod_container(pods->pdata[i], advice->name);
+
+        if (container && (!largest || container->spec.of[r].request > largest->request))
+            largest = &container->spec.of[r];
+    }
+    return largest ? *largest : advice->declared.of[r];
+}
+
+/* How long a measurement on this node counts as recent. */
+static Duration advice_freshness(const Aggregator *app, const Policy *policy, const char *node) {
+    Duration interval = admit_report_interval(app->admit, node);
+
+    return (Duration){ 3 * MAX(policy->history.step.usec, interval.usec) };
+}
+
+static Duration longest_freshness(const Aggregator *app, const Policy *policy, const GPtrArray *pods) {
+    Duration longest = pods->len ? (Duration){ 0 } : advice_freshness(app, policy, NULL);
+
+    for (size_t i = 0; i < pods->len; i++) {
+        Duration freshness = advice_freshness(app, policy, ((const Pod *)pods->pdata[i])->node);
+
+        longest.usec = MAX(longest.usec, freshness.usec);
+    }
+    return longest;
+}
+
+static void estimate(Advice *advice, Resource r, const Policy *policy, const Usage *usage,
+                     WallTime fresh_after) {
+    ResourceAdvice *result = &advice->of[r];
+    Size current = advice->current.of[r];
+
+    advice->newest.usec = MAX(advice->newest.usec, usage->newest.usec);
+    result->enough = usage->data_points >= policy->history.minimum_data_points;
+    result->fresh = result->enough && usage->newest.usec > fresh_after.usec;
+    result->estimate = percentile_estimate(&policy->of[r], r, &usage->profile, current.request);
+    if (r == RESOURCE_MEMORY)
+        advice->memory_usage = result->estimate.raw_percentile;
+    if (r == RESOURCE_MEMORY && policy->memory_gib_per_core > 0) {
+        *result = advice->of[RESOURCE_CPU];
+        result->estimate =
+            percentile_memory_from_cpu(&policy->of[r], policy->memory_gib_per_core,
+                                       advice->recommended.of[RESOURCE_CPU].request, current.request);
+    }
+    result->data_points = usage->data_points;
+
+    advice->recommended.of[r] = current;
+    if (!result->enough)
+        return;
+    advice->recommended.of[r].request = result->estimate.final;
+    if (policy->of[r].controls_limit)
+        advice->recommended.of[r].limit =
+            limit_for_request(r, advice->declared.of[r], result->estimate.final);
+}
+
+GArray *advise(Aggregator *app, const Policy *policy, const Workload *workload, const GPtrArray *pods) {
+    GArray *all = g_array_new(false, true, sizeof(Advice));
+    WallTime fresh_after = { clock_wall(app->clock).usec - longest_freshness(app, policy, pods).usec };
+
+    g_array_set_clear_func(all, advice_clear);
+    for (size_t i = 0; i < workload->container_count; i++)
+        add_container(all, policy, workload->containers[i].name, workload->containers[i].sizes);
+    for (size_t i = 0; i < pods->len; i++)
+        add_injected(all, policy, pods->pdata[i]);
+
+    for (size_t i = 0; i < all->len; i++) {
+        Advice *advice = &g_array_index(all, Advice, i);
+        const Meta *meta = &workload->meta;
+        History *history = history_store_ensure(
+            app->history, &(HistoryKey){ meta->namespace, meta->kind->name, meta->name, advice->name });
+
+        history_configure(history, &policy->history);
+        FOR_EACH_RESOURCE (r) {
+            advice->current.of[r] = current_size(advice, pods, r);
+            estimate(advice, r, policy, history_usage(history, r), fresh_after);
+        }
+    }
+    return all;
+}
+
+Reason advice_shortfall(const GArray *all) {
+    Reason reason = REASON_INSUFFICIENT_DATA;
+
+    for (size_t i = 0; i < all->len; i++) {
+        FOR_EACH_RESOURCE (r) {
+            if (advice_at(all, i)->of[r].fresh)
+                return 0;
+            if (advice_at(all, i)->of[r].enough)
+                reason = REASON_STALE;
+        }
+    }
+    return reason;
+}
+
+/* Memory is shown in whole MiB, rounded up. */
+static ShortText approximately(Resource r, Amount amount) {
+    return amount_format(r, r == RESOURCE_MEMORY ? (amount + MIB - 1) / MIB * MIB : amount);
+}
+
+static void describe(GString *text, const Advice *advice, const Policy *policy, Resource r) {
+    static const char *const held[] = {
+        [HELD_BY_DEAD_BAND] = "too near the current request to change it",
+        [HELD_BY_STEP_CAP] = "approached in capped steps",
+        [HELD_BY_DIRECTION] = "but allowDecrease is false",
+    };
+    const ResourceAdvice *of = &advice->of[r];
+    const Estimate *estimate = &of->estimate;
+
+    g_string_append_printf(text, "%s: ", resource_name(r));
+    if (!of->enough) {
+        g_string_append_printf(text, "held with %" PRId64 " of %d data points", of->data_points,
+                               policy->history.minimum_data_points);
+        return;
+    }
+    if (r == RESOURCE_MEMORY && policy->memory_gib_per_core > 0)
+        g_string_append_printf(text, "%gGi for each core", policy->memory_gib_per_core);
+    else
+        g_string_append_printf(text, "p%d of usage is %s, plus %g%% overhead", policy->of[r].percentile,
+                               approximately(r, estimate->raw_percentile).s, estimate->overhead_percent);
+    if (estimate->burst_factor > 1)
+        g_string_append_printf(text, ", x%.2f for bursts", estimate->burst_factor);
+    if (estimate->confidence_factor > 1)
+        g_string_append_printf(text, ", x%.2f for a short history", estimate->confidence_factor);
+    g_string_append_printf(text, ", gives %s", approximately(r, estimate->after_confidence).s);
+    if (estimate->bounds_applied)
+        g_string_append_printf(text, "; %sAllowed makes it %s", estimate->bounds_applied,
+                               amount_format(r, estimate->after_bounds).s);
+    if (estimate->held < G_N_ELEMENTS(held) && held[estimate->held])
+        g_string_append_printf(text, ", %s", held[estimate->held]);
+}
+
+char *advice_reason(const Advice *advice, const Policy *policy) {
+    GString *text = g_string_new(NULL);
+
+    FOR_EACH_RESOURCE (r) {
+        describe(text, advice, policy, r);
+        g_string_append(text, r + 1 < RESOURCE_COUNT ? ". " : ".");
+    }
+    return g_string_free(text, false);
+}

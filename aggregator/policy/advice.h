@@ -1,0 +1,47 @@
+/* The recommendation for each managed container of a workload, from its history. */
+#pragma once
+
+#include "aggregator/aggregator.h"
+#include "attune/sizing/planner.h"
+
+typedef struct {
+    int64_t data_points;
+    bool enough; /* there is an estimate */
+    bool fresh;  /* and it rests on recent data, so it may be acted on */
+    Estimate estimate;
+} ResourceAdvice;
+
+typedef struct {
+    const char *name; /* a GRefString */
+    Sizes declared;   /* by the template; for a container that was injected, what it started with */
+    Sizes current;    /* of the pod with the largest request, else as declared */
+    Sizes recommended;
+    WallTime newest;
+    Amount memory_usage; /* the policy's percentile of it, even where memory is derived from CPU */
+    ResourceAdvice of[RESOURCE_COUNT];
+} Advice;
+
+/* An array of Advice. It also sets each container's history to the policy's step and window. */
+GArray *advise(Aggregator *app, const Policy *policy, const Workload *workload, const GPtrArray *pods);
+
+static inline const Advice *advice_at(const GArray *all, size_t index) {
+    return &g_array_index(all, Advice, index);
+}
+
+/* NULL for a container that the policy does not manage. */
+const Advice *advice_find(const GArray *all, const char *container);
+
+static inline bool advice_exists(const Advice *advice) {
+    return advice->of[RESOURCE_CPU].enough || advice->of[RESOURCE_MEMORY].enough;
+}
+
+static inline double advice_confidence(const Advice *advice) {
+    return (advice->of[RESOURCE_CPU].estimate.confidence + advice->of[RESOURCE_MEMORY].estimate.confidence) /
+           2;
+}
+
+/* Why a workload with this advice cannot be sized, or 0. */
+Reason advice_shortfall(const GArray *all);
+
+/* One sentence for people; free it with g_free(). */
+char *advice_reason(const Advice *advice, const Policy *policy);

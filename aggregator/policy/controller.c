@@ -1,0 +1,166 @@
+#include "aggregator/policy/controller.h"
+
+#include "aggregator/policy/gauges.h"
+
+/* A rollout changes many pods in a moment; one pass can take them all. */
+#define SETTLE_TIME MILLISECONDS(100)
+
+struct Controller {
+    Aggregator *app;
+    GHashTable *namespaces; /* name to a GPtrArray of its PolicyRuns */
+};
+
+typedef void RunFunc(PolicyRun *run);
+
+static void wake(PolicyRun *run) {
+    run_wake(run, SETTLE_TIME);
+}
+
+static void reconfigure(PolicyRun *run) {
+    run_configure(run, run->object);
+}
+
+static void for_each_run_in(const Controller *controller, const char *namespace, RunFunc *func) {
+    const GPtrArray *runs = g_hash_table_lookup(controller->namespaces, namespace);
+
+    for (size_t i = 0; runs && i < runs->len; i++)
+        func(runs->pdata[i]);
+}
+
+static void for_each_run(const Controller *controller, RunFunc *func) {
+    GHashTableIter iter;
+    const char *namespace = NULL;
+
+    g_hash_table_iter_init(&iter, controller->namespaces);
+    while (g_hash_table_iter_next(&iter, (void **)&namespace, NULL))
+        for_each_run_in(controller, namespace, func);
+}
+
+static gboolean is_run_of(const void *run, const void *uid) {
+    return g_str_equal(((const PolicyRun *)run)->object->meta.uid, uid);
+}
+
+/* Our own writes to status and annotations come back as changes, and must not cause more. */
+static bool settings_differ(const Document *before, const Document *after) {
+    return before->meta.generation != after->meta.generation;
+}
+
+static void on_policy(const void *before, const void *after, void *data) {
+    Controller *controller = data;
+    const Meta *meta = after ? after : before;
+    GPtrArray *runs = g_hash_table_lookup(controller->namespaces, meta->namespace);
+    unsigned index = 0;
+
+    if (!runs) {
+        runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
+        g_hash_table_insert(controller->namespaces, g_strdup(meta->namespace), runs);
+    }
+    if (!g_ptr_array_find_with_equal_func(runs, meta->uid, is_run_of, &index)) {
+        g_ptr_array_add(runs, run_new(controller->app, after, runs));
+    } else if (!after) {
+        PolicyRun *gone = g_ptr_array_steal_index(runs, index);
+
+        gauges_forget_policy(gone);
+        run_free(gone);
+    } else if (settings_differ(before, after)) {
+        run_configure(runs->pdata[index], after);
+    } else {
+        run_refresh(runs->pdata[index], after);
+        return;
+    }
+    /* It may have won a workload from another policy, or given one up. */
+    for_each_run_in(controller, meta->namespace, wake);
+    if (runs->len == 0)
+        g_hash_table_remove(controller->namespaces, meta->namespace);
+}
+
+static void on_defaults(const void *before, const void *after, void *data) {
+    const Meta *meta = after ? after : before;
+
+    if (*meta->namespace)
+        for_each_run_in(data, meta->namespace, reconfigure);
+    else
+        for_each_run(data, reconfigure);
+}
+
+static void on_namespace(const void *before, const void *after, void *data) {
+    for_each_run_in(data, ((const Meta *)(after ? after : before))->name, wake);
+}
+
+static void on_namespace_rule(const void *before, const void *after, void *data) {
+    for_each_run_in(data, ((const Meta *)(after ? after : before))->namespace, wake);
+}
+
+static void on_workload(const void *before, const void *after, void *data) {
+    const Controller *controller = data;
+    const GPtrArray *runs =
+        g_hash_table_lookup(controller->namespaces, ((const Meta *)(after ? after : before))->namespace);
+
+    for (size_t i = 0; runs && i < runs->len; i++)
+        if ((before && run_selects(runs->pdata[i], before)) || (after && run_selects(runs->pdata[i], after)))
+            wake(runs->pdata[i]);
+}
+
+static void on_pod(const void *before, const void *after, void *data) {
+    const Controller *controller = data;
+    const Pod *pod = after ? after : before;
+    const GPtrArray *runs = g_hash_table_lookup(controller->namespaces, pod->meta.namespace);
+    Owner owner;
+
+    if (!runs || !cluster_top_owner(controller->app->cluster, pod, &owner))
+        return;
+    for (size_t i = 0; i < runs->len; i++)
+        if (g_tree_lookup(((PolicyRun *)runs->pdata[i])->targets, owner.name))
+            wake(runs->pdata[i]);
+}
+
+static void on_defaults_health(G_GNUC_UNUSED KubeCache *cache, void *data) {
+    for_each_run(data, reconfigure);
+}
+
+static void on_health(G_GNUC_UNUSED KubeCache *cache, void *data) {
+    for_each_run(data, wake);
+}
+
+/* Room on nodes is not listed: it changes all the time, and each policy looks again within a minute. */
+static KubeChangeFunc *const listeners[CACHE_COUNT] = {
+    [CACHE_PODS] = on_pod,
+    [CACHE_NAMESPACES] = on_namespace,
+    [CACHE_DEPLOYMENTS] = on_workload,
+    [CACHE_STATEFUL_SETS] = on_workload,
+    [CACHE_DAEMON_SETS] = on_workload,
+    [CACHE_REPLICA_SETS] = on_workload,
+    [CACHE_JOBS] = on_workload,
+    [CACHE_CRON_JOBS] = on_workload,
+    [CACHE_LIMIT_RANGES] = on_namespace_rule,
+    [CACHE_QUOTAS] = on_namespace_rule,
+    [CACHE_POLICIES] = on_policy,
+    [CACHE_DEFAULTS] = on_defaults,
+    [CACHE_NAMESPACE_DEFAULTS] = on_defaults,
+};
+
+Controller *controller_new(Aggregator *app) {
+    Controller *controller = g_new(Controller, 1);
+    KubeIter policies = kube_cache_all(app->cluster->cache[CACHE_POLICIES]);
+
+    *controller = (Controller){
+        .app = app,
+        .namespaces =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
+    };
+    for (const Document *policy = NULL; (policy = kube_iter_next(&policies));)
+        on_policy(NULL, policy, controller);
+    for (CacheId id = 0; id < CACHE_COUNT; id++)
+        kube_cache_subscribe(app->cluster->cache[id], listeners[id],
+                             listeners[id] == on_defaults ? on_defaults_health : on_health, controller);
+    return controller;
+}
+
+void controller_free(Controller *controller) {
+    if (!controller)
+        return;
+    for (CacheId id = 0; id < CACHE_COUNT; id++)
+        kube_cache_unsubscribe(controller->app->cluster->cache[id], controller);
+    g_hash_table_unref(controller->namespaces);
+    g_free(controller);
+}

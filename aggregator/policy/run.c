@@ -1,0 +1,311 @@
+#include "aggregator/policy/run.h"
+
+#include "aggregator/apply/resizer.h"
+#include "aggregator/policy/events.h"
+#include "aggregator/policy/gauges.h"
+#include "aggregator/policy/round.h"
+
+#include <string.h>
+
+static void run_pass(void *data);
+
+static void target_free(void *data) {
+    Target *target = data;
+
+    resizer_abandon(target->run->app->resizer, target);
+    gauges_forget_advice(target);
+    kube_call_free(target->stamp_call);
+    kube_object_unref(target->workload);
+    g_clear_pointer(&target->pods, g_ptr_array_unref);
+    g_clear_pointer(&target->advice, g_array_unref);
+    g_free(target);
+}
+
+static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *data) {
+    return strcmp(a, b);
+}
+
+static GTree *new_targets(void) {
+    return g_tree_new_full(compare_names, NULL, g_free, target_free);
+}
+
+PolicyRun *run_new(Aggregator *app, const Document *object, const GPtrArray *siblings) {
+    PolicyRun *run = g_new(PolicyRun, 1);
+    /* What an earlier process spent on this policy is unknown, and a restart must not be a refill. */
+    bool inherited = object->meta.created.usec + USEC_PER_SEC <= app->started.usec;
+
+    *run = (PolicyRun){
+        .app = app,
+        .siblings = siblings,
+        .targets = new_targets(),
+        .timer = timer_new(app->loop, "policy", run_pass, run),
+        .holds = holds_new(app),
+    };
+    run_configure(run, object);
+    FOR_EACH_RESOURCE (r) {
+        Amount rate = run->policy ? run->policy->of[r].max_increase_per_minute : 0;
+
+        run->budget[r] = (inherited ? budget_empty : budget_full)(rate, clock_mono(app->clock));
+    }
+    run->status = status_writer_new(run);
+    return run;
+}
+
+void run_free(PolicyRun *run) {
+    if (!run)
+        return;
+    g_tree_unref(run->targets);
+    status_writer_free(run->status);
+    holds_free(run->holds);
+    timer_free(run->timer);
+    policy_free(run->policy);
+    selector_free(run->selector);
+    g_clear_error(&run->problem);
+    g_free(run->readiness.message);
+    kube_object_unref(run->object);
+    g_free(run);
+}
+
+/* Of several defaults objects in one scope, the first by name counts. */
+static bool find_defaults(const KubeCache *cache, const char *namespace, NamedSpec *ret, GError **error) {
+    const GError *failure = kube_cache_error(cache);
+    KubeIter iter = namespace ? kube_cache_in_namespace(cache, namespace) : kube_cache_all(cache);
+
+    /* With no CRD there can be no defaults. */
+    if (failure && !error_is(failure, ERROR_NOT_FOUND))
+        return error_set(error, ERROR_UNAVAILABLE, "cannot list %s: %s", kube_cache_kind(cache)->name,
+                         failure->message);
+    for (const Document *defaults = NULL; (defaults = kube_iter_next(&iter));)
+        if (!ret->name || strcmp(defaults->meta.name, ret->name) < 0)
+            *ret = (NamedSpec){ defaults->meta.name, json_at(defaults->json, "spec") };
+    return true;
+}
+
+static bool resolve(PolicyRun *run, GError **error) {
+    KubeCache **cache = run->app->cluster->cache;
+    NamedSpec own = { run_name(run), json_at(run->object->json, "spec") };
+    NamedSpec of_namespace = { 0 };
+    NamedSpec of_cluster = { 0 };
+
+    if (!find_defaults(cache[CACHE_NAMESPACE_DEFAULTS], run_namespace(run), &of_namespace, error) ||
+        !find_defaults(cache[CACHE_DEFAULTS], NULL, &of_cluster, error))
+        return false;
+
+    g_autoptr(Policy) policy = policy_resolve(own, of_namespace, of_cluster, error);
+    if (!policy)
+        return false;
+    if (policy->target.selector &&
+        !(run->selector = selector_parse((json_t *)policy->target.selector, error))) {
+        g_prefix_error(error, "targetRef.selector.");
+        return false;
+    }
+    run->policy = g_steal_pointer(&policy);
+    return true;
+}
+
+void run_refresh(PolicyRun *run, const Document *object) {
+    const Document *older = run->object;
+
+    run->object = kube_object_ref(object);
+    kube_object_unref(older);
+}
+
+void run_configure(PolicyRun *run, const Document *object) {
+    run_refresh(run, object);
+    g_clear_pointer(&run->policy, policy_free);
+    g_clear_pointer(&run->selector, selector_free);
+    g_clear_error(&run->problem);
+    if (!resolve(run, &run->problem))
+        metrics_add(run->app->metrics, METRIC_RECONCILE_ERRORS, LABELS("fetch_defaults"), 1);
+    /* The advice at hand came from the old settings. */
+    run->may_act = false;
+    run_wake(run, SECONDS(0));
+}
+
+void run_wake(PolicyRun *run, Duration delay) {
+    timer_hasten(run->timer, delay);
+}
+
+bool run_selects(const PolicyRun *run, const Meta *workload) {
+    const PolicyTarget *target = run->policy ? &run->policy->target : NULL;
+
+    if (!target || !g_str_equal(target->kind, workload->kind->name))
+        return false;
+    return target->name ? g_str_equal(target->name, workload->name)
+                        : selector_matches(run->selector, &workload->labels);
+}
+
+/* The heavier policy wins, then the first by name, so that the order of arrival plays no part. */
+static const PolicyRun *manager_of(const PolicyRun *run, const Meta *workload) {
+    const PolicyRun *winner = run;
+
+    for (size_t i = 0; i < run->siblings->len; i++) {
+        const PolicyRun *rival = run->siblings->pdata[i];
+
+        if (!run_selects(rival, workload))
+            continue;
+
+        int lead = rival->policy->weight - winner->policy->weight;
+        if (lead > 0 || (lead == 0 && strcmp(run_name(rival), run_name(winner)) < 0))
+            winner = rival;
+    }
+    return winner;
+}
+
+static bool manages(PolicyRun *run, const Meta *workload) {
+    const PolicyRun *manager = manager_of(run, workload);
+
+    if (annotated_true(workload, "attune.io/skip"))
+        holds_add(run->holds, (Hold){ REASON_OPTED_OUT, workload->name });
+    else if (manager != run)
+        holds_add(run->holds, (Hold){ REASON_POLICY_CONFLICT, workload->name, .detail = run_name(manager) });
+    else
+        return true;
+    return false;
+}
+
+/* Takes the workload's target out of `older`, or makes one. */
+static Target *claim_target(PolicyRun *run, GTree *older, const Workload *workload) {
+    char *key = NULL;
+    Target *target = NULL;
+
+    if (g_tree_lookup_extended(older, workload->meta.name, (void **)&key, (void **)&target) &&
+        target->workload->meta.kind == workload->meta.kind) {
+        g_tree_steal(older, key);
+        kube_object_unref(target->workload);
+    } else {
+        key = g_strdup(workload->meta.name);
+        target = g_new0(Target, 1);
+    }
+    target->run = run;
+    target->workload = kube_object_ref(workload);
+    g_tree_insert(run->targets, key, target);
+    return target;
+}
+
+static GPtrArray *selected_workloads(const PolicyRun *run, const KubeCache *cache) {
+    GPtrArray *found = g_ptr_array_new();
+    KubeIter iter = kube_cache_in_namespace(cache, run_namespace(run));
+
+    for (const Meta *workload = NULL; (workload = kube_iter_next(&iter));) {
+        /* History and pods belong to the top-level owner. */
+        bool is_middle =
+            workload->owner.kind && (workload->kind == &kube_replica_sets || workload->kind == &kube_jobs);
+
+        if (!is_middle && run_selects(run, workload))
+            g_ptr_array_add(found, (void *)workload);
+    }
+    g_ptr_array_sort(found, compare_by_name);
+    return found;
+}
+
+static void discover_and_advise(PolicyRun *run, const KubeCache *cache) {
+    g_autoptr(GTree) older = run->targets;
+    g_autoptr(GPtrArray) workloads = selected_workloads(run, cache);
+
+    run->targets = new_targets();
+    run->discovered = (int)workloads->len;
+    for (size_t i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+
+        if (!manages(run, &workload->meta))
+            continue;
+
+        Target *target = claim_target(run, older, workload);
+        g_clear_pointer(&target->pods, g_ptr_array_unref);
+        target->pods = cluster_pods_of(run->app->cluster, &workload->meta);
+
+        g_autoptr(GArray) earlier = target->advice;
+        target->advice = advise(run->app, run->policy, workload, target->pods);
+        gauges_show_advice(target, earlier);
+    }
+}
+
+G_GNUC_PRINTF(4, 5)
+static void set_readiness(PolicyRun *run, bool ready, const char *reason, const char *format, ...) {
+    va_list args;
+
+    g_free(run->readiness.message);
+    va_start(args, format);
+    run->readiness = (Readiness){ ready, reason, g_strdup_vprintf(format, args) };
+    va_end(args);
+}
+
+static bool can_read(PolicyRun *run, const KubeCache *cache, const char *reason) {
+    const GError *error = kube_cache_error(cache);
+
+    if (error)
+        set_readiness(run, false, reason, "cannot list %s: %s", kube_cache_kind(cache)->plural,
+                      error->message);
+    return !error;
+}
+
+/* The cache of the policy's workloads; or NULL, with the readiness saying what stops the pass. */
+static const KubeCache *begin(PolicyRun *run) {
+    const Cluster *cluster = run->app->cluster;
+    const KubeCache *workloads = run->policy ? cluster_workloads(cluster, run->policy->target.kind) : NULL;
+
+    if (!run->policy)
+        set_readiness(run, false, "InvalidConfig", "%s", run->problem->message);
+    else if (!workloads)
+        set_readiness(run, false, "InvalidConfig", "targetRef.kind: %s is not supported",
+                      run->policy->target.kind);
+    else if (run->policy->paused)
+        set_readiness(run, false, "Paused", "The policy is paused");
+    else if (can_read(run, cluster->cache[CACHE_POLICIES], "ConflictCheckFailed") &&
+             can_read(run, workloads, "WorkloadDiscoveryFailed") &&
+             can_read(run, cluster->cache[CACHE_PODS], "WorkloadDiscoveryFailed"))
+        return workloads;
+    return NULL;
+}
+
+static void judge_readiness(PolicyRun *run) {
+    int managed = g_tree_nnodes(run->targets);
+    int advised = 0;
+
+    FOR_EACH_TARGET (node, run)
+        advised += !advice_shortfall(((const Target *)g_tree_node_value(node))->advice);
+
+    if (!run->discovered)
+        set_readiness(run, false, "NoWorkloadsFound", "No %s matches targetRef", run->policy->target.kind);
+    else if (!managed)
+        set_readiness(run, false, "NoWorkloadsFound",
+                      "Every matching workload has opted out or has another policy");
+    else if (!advised)
+        set_readiness(run, false, "InsufficientData",
+                      "Waiting for %d data points of %s each, the last of them recent",
+                      run->policy->history.minimum_data_points, duration_format(run->policy->history.step).s);
+    else
+        set_readiness(run, true, "Monitoring", "%d of %d workloads have enough data", advised, managed);
+
+    if (advised && !status_was_ready(run->status) && run->policy->mode != MODE_OBSERVE)
+        events_send(run->app->events, &run->object->meta,
+                    (EventKind){ "RecommendationsReady", .recurring = true },
+                    "There is enough data to recommend sizes");
+}
+
+static void run_pass(void *data) {
+    PolicyRun *run = data;
+    MonoTime started = clock_mono(run->app->clock);
+
+    holds_begin(run->holds, &run->object->meta);
+    const KubeCache *workloads = begin(run);
+    run->may_act = workloads != NULL;
+    run->frozen = cluster_is_frozen(run->app->cluster, run_namespace(run));
+    if (workloads) {
+        FOR_EACH_RESOURCE (r)
+            budget_set_rate(&run->budget[r], run->policy->of[r].max_increase_per_minute, started);
+        discover_and_advise(run, workloads);
+        FOR_EACH_TARGET (node, run)
+            round_advance(g_tree_node_value(node));
+        judge_readiness(run);
+        gauges_show_policy(run);
+        /* Usage arrives all the time, but adds up to a data point only once a step. */
+        run_wake(run, (Duration){ MIN(run->policy->history.step.usec, USEC_PER_MINUTE) });
+    }
+    holds_end(run->holds);
+    status_publish(run->status);
+    metrics_observe(run->app->metrics, METRIC_RECONCILE_DURATION,
+                    LABELS("attunepolicy", run_namespace(run), run_name(run)),
+                    (double)mono_between(started, clock_mono(run->app->clock)).usec / USEC_PER_SEC);
+}

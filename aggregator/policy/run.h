@@ -1,0 +1,82 @@
+/* What the aggregator keeps in memory for one AttunePolicy, and the parts of a pass over it.
+ * A pass derives everything afresh from the caches, so any number of wake-ups may be folded into one. */
+#pragma once
+
+#include "aggregator/aggregator.h"
+#include "aggregator/policy/advice.h"
+#include "aggregator/policy/holds.h"
+#include "aggregator/policy/status.h"
+#include "attune/sizing/budget.h"
+
+/* A workload that the policy manages. */
+typedef struct {
+    PolicyRun *run;
+    const Workload *workload;
+    GPtrArray *pods; /* as of the latest pass */
+    GArray *advice;  /* of Advice, one for each managed container */
+    WallTime stamp;  /* the end of its last round of resizes */
+    KubeCall *stamp_call;
+
+    /* What the latest pass found. */
+    bool cooling;
+    int resizing;
+    bool resized; /* some pod has a size of ours */
+} Target;
+
+/* The policy's Ready condition. */
+typedef struct {
+    bool ready;
+    const char *reason;
+    char *message;
+} Readiness;
+
+struct PolicyRun {
+    Aggregator *app;
+    const GPtrArray *siblings;
+    const Document *object;
+    Policy *policy;     /* NULL while the merged settings are invalid */
+    Selector *selector; /* of a policy that has one */
+    GError *problem;    /* why there is no policy */
+    GTree *targets;     /* by name */
+    Budget budget[RESOURCE_COUNT];
+    Timer *timer;
+
+    Readiness readiness;
+    bool may_act; /* the latest pass saw everything that it needs to */
+    bool frozen;
+    int discovered;
+    Holds *holds;
+    StatusWriter *status;
+    double saved[RESOURCE_COUNT + 1]; /* its share of the namespace's gauges: cores, bytes, money */
+};
+
+/* `siblings` holds every run of the namespace, and outlives this one. */
+PolicyRun *run_new(Aggregator *app, const Document *object, const GPtrArray *siblings);
+void run_free(PolicyRun *run);
+
+/* Merges the layers again, after a change to the policy or to any defaults. */
+void run_configure(PolicyRun *run, const Document *object);
+
+/* Takes a newer copy of the policy whose spec is the same. */
+void run_refresh(PolicyRun *run, const Document *object);
+
+/* Asks for a pass after this long at the latest. */
+void run_wake(PolicyRun *run, Duration delay);
+
+/* Whether the policy's targetRef names the workload. */
+bool run_selects(const PolicyRun *run, const Meta *workload);
+
+#define FOR_EACH_TARGET(node, run)                                                                           \
+    for (GTreeNode *node = g_tree_node_first((run)->targets); node; (node) = g_tree_node_next(node))
+
+static inline const char *run_namespace(const PolicyRun *run) {
+    return run->object->meta.namespace;
+}
+
+static inline const char *run_name(const PolicyRun *run) {
+    return run->object->meta.name;
+}
+
+static inline const char *target_name(const Target *target) {
+    return target->workload->meta.name;
+}

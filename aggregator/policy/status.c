@@ -1,0 +1,144 @@
+#include "aggregator/policy/status.h"
+
+#include "aggregator/policy/run.h"
+#include "aggregator/policy/status_json.h"
+#include "attune/base/backoff.h"
+#include "attune/base/log.h"
+
+#define HISTORY_ROWS 50
+/* During a round each resize changes the status; this keeps that to a trickle. */
+#define LEAST_GAP MILLISECONDS(500)
+
+struct StatusWriter {
+    PolicyRun *run;
+    json_t *history;
+    json_t *written; /* what the server has, as far as we know */
+    json_t *writing;
+    KubeCall *call;
+    MonoTime not_before;
+    Backoff backoff;
+};
+
+StatusWriter *status_writer_new(PolicyRun *run) {
+    StatusWriter *writer = g_new(StatusWriter, 1);
+    const json_t *history = json_at(run->object->json, "status.resizeHistory");
+
+    *writer = (StatusWriter){
+        .run = run,
+        .history = json_is_array(history) ? json_deep_copy(history) : json_array(),
+        .written = json_deep_copy(json_at(run->object->json, "status")),
+        .backoff = { SECONDS(1), MINUTES(1) },
+    };
+    return writer;
+}
+
+void status_writer_free(StatusWriter *writer) {
+    if (!writer)
+        return;
+    kube_call_free(writer->call);
+    json_decref(writer->history);
+    json_decref(writer->written);
+    json_decref(writer->writing);
+    g_free(writer);
+}
+
+bool status_was_ready(const StatusWriter *writer) {
+    return g_strcmp0(json_string_at(condition_find(writer->written, "Ready"), "status"), "True") == 0;
+}
+
+void status_add_history(StatusWriter *writer, const HistoryRow *row) {
+    json_array_append_new(writer->history,
+                          json_pack("{s:s,s:s,s:s,s:s,s:s,s:s,s:s,s:s,s:s*}", "timestamp",
+                                    wall_time_format(clock_wall(writer->run->app->clock)).s, "workload",
+                                    row->workload, "container", row->container, "resource", row->resource,
+                                    "from", row->from, "to", row->to, "method", row->method, "result",
+                                    row->result, "reason", row->reason));
+    while (json_array_size(writer->history) > HISTORY_ROWS)
+        json_array_remove(writer->history, 0);
+}
+
+/* Without the figures that move with every data point. */
+static json_t *essence(const json_t *status) {
+    static const char *const drifting[] = { "lastUpdated", "dataPoints", "confidence", "explanation",
+                                            "reason" };
+    json_t *copy = json_deep_copy(status);
+    json_t *workloads = json_at(copy, "workloads");
+    json_t *recommendation = NULL;
+    json_t *container = NULL;
+    size_t i = 0;
+    size_t j = 0;
+
+    json_object_del(copy, "lastReconcileTime");
+    if (json_int_at(workloads, "dataPointsCollected", 0) >= json_int_at(workloads, "dataPointsRequired", 0))
+        json_object_del(workloads, "dataPointsCollected");
+    json_array_foreach (json_at(copy, "recommendations"), i, recommendation) {
+        json_object_del(recommendation, "lastDataTime");
+        json_array_foreach (json_at(recommendation, "containers"), j, container)
+            for (size_t k = 0; k < G_N_ELEMENTS(drifting); k++)
+                json_object_del(container, drifting[k]);
+    }
+    return copy;
+}
+
+static Duration heartbeat_of(const PolicyRun *run) {
+    int64_t steps = run->policy ? 60 * run->policy->history.step.usec : INT64_MAX;
+
+    return (Duration){ CLAMP(steps, USEC_PER_MINUTE, 10 * USEC_PER_MINUTE) };
+}
+
+static void on_written(G_GNUC_UNUSED json_t *reply, const GError *error, void *data) {
+    StatusWriter *writer = data;
+    PolicyRun *run = writer->run;
+    Duration gap = error ? backoff_next(&writer->backoff) : LEAST_GAP;
+
+    if (error && !error_is(error, ERROR_NOT_FOUND)) {
+        log_warning("policy %s/%s: cannot write its status: %s", run_namespace(run), run_name(run),
+                    error->message);
+        metrics_add(run->app->metrics, METRIC_RECONCILE_ERRORS, LABELS("status_update"), 1);
+    }
+    if (!error) {
+        backoff_reset(&writer->backoff);
+        json_decref(writer->written);
+        writer->written = g_steal_pointer(&writer->writing);
+    }
+    g_clear_pointer(&writer->writing, json_decref);
+    g_clear_pointer(&writer->call, kube_call_free);
+    writer->not_before = mono_add(clock_mono(run->app->clock), gap);
+    run_wake(run, gap);
+}
+
+static void write_status(StatusWriter *writer, json_t *status) {
+    const Meta *meta = &writer->run->object->meta;
+    g_autofree char *path = kube_path(meta->kind, meta->namespace, meta->name, "status");
+    json_auto_t *patch = json_pack("[{s:s,s:s,s:s},{s:s,s:s,s:O}]", "op", "test", "path", "/metadata/uid",
+                                   "value", meta->uid, "op", "add", "path", "/status", "value", status);
+
+    writer->writing = json_incref(status);
+    writer->call =
+        kube_call_async(writer->run->app->api, &(KubeRequest){ KUBE_PATCH, path, patch, KUBE_PATCH_JSON },
+                        on_written, writer);
+}
+
+void status_publish(StatusWriter *writer) {
+    PolicyRun *run = writer->run;
+    Duration too_soon = mono_between(clock_mono(run->app->clock), writer->not_before);
+
+    if (writer->call)
+        return;
+    if (too_soon.usec > 0) {
+        run_wake(run, too_soon);
+        return;
+    }
+
+    WallTime now = clock_wall(run->app->clock);
+    json_auto_t *status = status_json(run, writer->written, writer->history, now);
+    json_auto_t *new_essence = essence(status);
+    json_auto_t *old_essence = essence(writer->written);
+    Duration age = wall_between(json_time_at(writer->written, "lastReconcileTime"), now);
+    Duration heartbeat = heartbeat_of(run);
+
+    if (!json_equal(new_essence, old_essence) || age.usec >= heartbeat.usec || age.usec < 0)
+        write_status(writer, status);
+    else
+        run_wake(run, (Duration){ heartbeat.usec - age.usec });
+}

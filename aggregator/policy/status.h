@@ -1,0 +1,26 @@
+/* Writes a policy's status: when it says something new, and otherwise only as a slow heartbeat. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+typedef struct PolicyRun PolicyRun;
+typedef struct StatusWriter StatusWriter;
+
+/* Carries on from the status that the policy has. */
+StatusWriter *status_writer_new(PolicyRun *run);
+void status_writer_free(StatusWriter *writer);
+
+/* At the end of each pass. */
+void status_publish(StatusWriter *writer);
+
+/* As last written. */
+bool status_was_ready(const StatusWriter *writer);
+
+/* A row of resizeHistory. Only `reason` may be NULL. */
+typedef struct {
+    const char *workload, *container, *resource, *from, *to, *method, *result, *reason;
+} HistoryRow;
+
+/* Stamps it with the time, and keeps it for the next write. */
+void status_add_history(StatusWriter *writer, const HistoryRow *row);

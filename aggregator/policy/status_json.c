@@ -1,0 +1,196 @@
+#include "aggregator/policy/status_json.h"
+
+#include "aggregator/policy/gauges.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static json_t *rounded(double value) {
+    return json_real(round(value * 1e4) / 1e4);
+}
+
+/* "cpu" and "Request" give "cpuRequest". */
+static void put_for(json_t *object, Resource r, const char *suffix, Amount amount) {
+    g_autofree char *key = g_strconcat(resource_name(r), suffix, NULL);
+
+    json_put(object, key, json_from_amount(r, amount));
+}
+
+static json_t *sizes_json(const Sizes *sizes) {
+    json_t *object = json_object();
+
+    FOR_EACH_RESOURCE (r) {
+        put_for(object, r, "Request", sizes->of[r].request);
+        put_for(object, r, "Limit", sizes->of[r].limit);
+    }
+    return object;
+}
+
+static json_t *explanation_json(Resource r, const Estimate *estimate) {
+    json_t *object = json_object();
+
+    json_put(object, "rawPercentile", json_from_amount(r, estimate->raw_percentile));
+    json_put(object, "overhead", rounded(estimate->overhead_percent));
+    json_put(object, "afterOverhead", json_from_amount(r, estimate->after_overhead));
+    json_put(object, "burstFactor", rounded(estimate->burst_factor));
+    json_put(object, "afterBurst", json_from_amount(r, estimate->after_burst));
+    json_put(object, "confidence", rounded(estimate->confidence));
+    json_put(object, "confidenceFactor", rounded(estimate->confidence_factor));
+    json_put(object, "afterConfidence", json_from_amount(r, estimate->after_confidence));
+    json_put(object, "bounds.min", json_from_amount(r, estimate->min_allowed));
+    if (estimate->max_allowed != AMOUNT_UNLIMITED)
+        json_put(object, "bounds.max", json_from_amount(r, estimate->max_allowed));
+    json_put(object, "boundsApplied", json_string(estimate->bounds_applied));
+    json_put(object, "afterBounds", json_from_amount(r, estimate->after_bounds));
+    json_put(object, "minChangePercent", json_integer(estimate->min_change_percent));
+    json_put(object, "maxChangePercent", json_integer(estimate->max_change_percent));
+    json_put(object, "changeFilterApplied", json_string(estimate->change_filter_applied));
+    json_put(object, "afterChangeFilter", json_from_amount(r, estimate->after_change_filter));
+    json_put(object, "final", json_from_amount(r, estimate->final));
+    json_put(object, "finalAdjustment", json_string(estimate->final_adjustment));
+    return object;
+}
+
+static json_t *container_json(const Advice *advice, const Policy *policy, WallTime now) {
+    g_autofree char *reason = advice_reason(advice, policy);
+    json_t *object = json_pack("{s:s,s:s}", "name", advice->name, "reason", reason);
+    json_t *explanation = policy->explain_in_status ? json_object() : NULL;
+
+    json_put(object, "current", sizes_json(&advice->current));
+    json_put(object, "recommended", sizes_json(&advice->recommended));
+    json_put(object, "confidence", rounded(advice_confidence(advice)));
+    json_put(object, "dataPoints",
+             json_integer(advice->of[RESOURCE_CPU].data_points + advice->of[RESOURCE_MEMORY].data_points));
+    json_put(object, "lastUpdated", json_string(wall_time_format(now).s));
+    FOR_EACH_RESOURCE (r)
+        if (explanation && advice->of[r].enough)
+            json_put(explanation, resource_name(r), explanation_json(r, &advice->of[r].estimate));
+    json_put(object, "explanation", explanation);
+    return object;
+}
+
+static json_t *recommendation_json(const Target *target, WallTime now) {
+    json_t *containers = json_array();
+    WallTime newest = { 0 };
+
+    for (size_t i = 0; i < target->advice->len; i++) {
+        const Advice *advice = advice_at(target->advice, i);
+
+        newest.usec = MAX(newest.usec, advice->newest.usec);
+        if (advice_exists(advice))
+            json_array_append_new(containers, container_json(advice, target->run->policy, now));
+    }
+    return json_pack("{s:s,s:s,s:s,s:b,s:o}", "workload", target_name(target), "kind",
+                     target->workload->meta.kind->name, "lastDataTime", wall_time_format(newest).s, "stale",
+                     advice_shortfall(target->advice) == REASON_STALE, "containers", containers);
+}
+
+/* Millicores plus MiB. */
+static int64_t size_of_change(const Target *target) {
+    int64_t sum = 0;
+
+    for (size_t i = 0; i < target->advice->len; i++) {
+        const Advice *advice = advice_at(target->advice, i);
+
+        FOR_EACH_RESOURCE (r)
+            sum += llabs(advice->recommended.of[r].request - advice->current.of[r].request) /
+                   (r == RESOURCE_MEMORY ? MIB : 1);
+    }
+    return sum;
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(target_name(*(const Target *const *)a), target_name(*(const Target *const *)b));
+}
+
+static int largest_change_first(const void *a, const void *b) {
+    int64_t lead = size_of_change(*(const Target *const *)b) - size_of_change(*(const Target *const *)a);
+
+    return (lead > 0) - (lead < 0);
+}
+
+static json_t *recommendations_json(const PolicyRun *run, WallTime now) {
+    g_autoptr(GPtrArray) advised = g_ptr_array_new();
+
+    FOR_EACH_TARGET (node, run)
+        if (advice_shortfall(((const Target *)g_tree_node_value(node))->advice) != REASON_INSUFFICIENT_DATA)
+            g_ptr_array_add(advised, g_tree_node_value(node));
+    if ((int)advised->len > run->policy->max_status_recommendations) {
+        g_ptr_array_sort(advised, largest_change_first);
+        g_ptr_array_set_size(advised, run->policy->max_status_recommendations);
+        g_ptr_array_sort(advised, by_name);
+    }
+
+    json_t *list = advised->len ? json_array() : NULL;
+    for (size_t i = 0; i < advised->len; i++)
+        json_array_append_new(list, recommendation_json(advised->pdata[i], now));
+    return list;
+}
+
+static json_t *savings_json(const PolicyRun *run) {
+    Savings savings = savings_of(run);
+    json_t *object = json_object();
+
+    FOR_EACH_RESOURCE (r) {
+        put_for(object, r, "RequestTotal", savings.total[r]);
+        put_for(object, r, "RequestReduction", savings.reduction[r]);
+        put_for(object, r, "RequestIncrease", savings.increase[r]);
+        json_put(object, r == RESOURCE_CPU ? "reclaimedCpuRequest" : "reclaimedMemoryRequest",
+                 json_from_amount(r, savings.reduction[r]));
+    }
+    json_put(object, "estimatedMonthlySavings", json_sprintf("$%.2f", savings.monthly_savings));
+    json_put(object, "estimatedMonthlyCostIncrease", json_sprintf("$%.2f", savings.monthly_increase));
+    return object;
+}
+
+static json_t *workloads_json(const PolicyRun *run) {
+    int advised = 0;
+    int resized = 0;
+    int64_t data_points = 0;
+
+    FOR_EACH_TARGET (node, run) {
+        const Target *target = g_tree_node_value(node);
+
+        advised += run->policy->mode != MODE_OBSERVE && !advice_shortfall(target->advice);
+        resized += target->resized;
+        for (size_t i = 0; i < target->advice->len; i++)
+            FOR_EACH_RESOURCE (r)
+                data_points = MAX(data_points, advice_at(target->advice, i)->of[r].data_points);
+    }
+    return json_pack("{s:i,s:i,s:i,s:i,s:i,s:i,s:I,s:i}", "discovered", run->discovered,
+                     "withRecommendations", advised, "resized", resized, "pending", MAX(advised - resized, 0),
+                     "deferred", holds_count_pods(run->holds, REASON_DEFERRED, NULL), "infeasible",
+                     holds_count_pods(run->holds, REASON_INFEASIBLE, NULL), "dataPointsCollected",
+                     (json_int_t)data_points, "dataPointsRequired", run->policy->history.minimum_data_points);
+}
+
+static void add_findings(json_t *status, const PolicyRun *run, WallTime now) {
+    json_put(status, "workloads", workloads_json(run));
+    json_put(status, "holds", holds_to_json(run->holds));
+    if (run->policy->mode == MODE_OBSERVE)
+        return;
+    json_put(status, "recommendations", recommendations_json(run, now));
+    if (json_at(status, "recommendations"))
+        json_put(status, "savings", savings_json(run));
+    if (mode_applies(run->policy->mode))
+        json_put(status, "cooldown",
+                 json_pack("{s:s,s:i,s:i}", "effectiveCooldown", duration_format(run->policy->cooldown).s,
+                           "backoffMultiplier", 1, "consecutiveReverts", 0));
+}
+
+json_t *status_json(const PolicyRun *run, const json_t *previous, const json_t *history, WallTime now) {
+    static const char *const kept[] = { "workloads", "recommendations", "savings", "cooldown" };
+    json_t *status = json_pack("{s:I,s:s}", "observedGeneration", (json_int_t)run->object->meta.generation,
+                               "lastReconcileTime", wall_time_format(now).s);
+
+    if (run->may_act)
+        add_findings(status, run, now);
+    else
+        for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+            json_put(status, kept[i], json_deep_copy(json_at(previous, kept[i])));
+    if (json_array_size(history))
+        json_put(status, "resizeHistory", json_deep_copy(history));
+    json_put(status, "conditions", conditions_json(run, previous, now));
+    return status;
+}

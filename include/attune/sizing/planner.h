@@ -1,0 +1,81 @@
+/* The one planner: from a pod as it is, what its containers should have, the policy and the cluster's facts,
+ * to the sizes that may be written. Everything that changes a size asks here.
+ *
+ * It plans a whole pod, because the QoS class, the room on a node and quotas belong to the pod. Planning
+ * from the target changes nothing; step caps and rate caps shorten only the step. */
+#pragma once
+
+#include "attune/sizing/policy.h"
+#include "attune/sizing/reason.h"
+
+/* What one resource of one container should become. */
+typedef struct {
+    bool known; /* if false, the resource is left as it is */
+    bool exact; /* already decided: no dead band, direction rule or step cap applies */
+    Amount request;
+    Size ratio; /* a controlled limit keeps this proportion to the request */
+} Goal;
+
+typedef struct {
+    const char *name;
+    bool runs_once; /* an ordinary init container: part of the QoS class, but not of the totals */
+    Sizes live;
+    Goal goal[RESOURCE_COUNT];
+    bool memory_change_restarts;
+    Reason unmeasured;     /* why no agent sees it now, or 0 if one does */
+    Amount memory_usage;   /* the percentile behind the goal */
+    Amount memory_current; /* page cache included, because that is what the kubelet checks */
+} PlanContainer;
+
+/* What the namespace's LimitRanges allow together. Zero is no constraint. */
+typedef struct {
+    Amount min, max;
+    int64_t max_ratio_milli; /* of limit to request: 1500 is 1.5 */
+} Range;
+
+typedef struct {
+    bool known;
+    Range container[RESOURCE_COUNT];
+    Range pod[RESOURCE_COUNT];
+    Size quota_room[RESOURCE_COUNT]; /* INT64_MAX where no quota applies */
+} NamespaceFacts;
+
+typedef struct {
+    bool known;
+    bool pressure[RESOURCE_COUNT]; /* forbids growing that resource */
+    Amount allocatable[RESOURCE_COUNT];
+    Amount taken[RESOURCE_COUNT]; /* by other pods, and by this one's overhead */
+} NodeFacts;
+
+typedef struct {
+    const Policy *policy;
+    const PlanContainer *containers;
+    size_t count;
+    bool can_lower_memory_limit;
+    NamespaceFacts namespace;
+    NodeFacts node;
+    /* The node has refused a total request of this much, or more; with REFUSED_ANY, every change. */
+    Amount refused[RESOURCE_COUNT];
+    /* The most that one step may add to the pod's requests. */
+    Amount allowance[RESOURCE_COUNT];
+} PlanInput;
+
+#define REFUSED_ANY INT64_C(-1)
+
+typedef struct {
+    Sizes target;
+    Sizes step;                  /* what to write now: the live sizes if nothing may change */
+    Amount rest[RESOURCE_COUNT]; /* the request that the allowance cut the step short of, or 0 */
+    Reasons shaped_by[RESOURCE_COUNT];
+    Reason reason; /* REASON_USAGE if the step changes anything, else why it does not */
+} ContainerPlan;
+
+typedef struct {
+    bool changes;
+    Amount cost[RESOURCE_COUNT]; /* the sum of the step's request increases */
+    size_t count;
+    ContainerPlan containers[]; /* in the order of the input */
+} Plan;
+
+/* Free the result with g_free(). */
+Plan *plan_pod(const PlanInput *input);

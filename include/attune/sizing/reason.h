@@ -1,0 +1,81 @@
+/* Why a size changes, or why it does not. One enum feeds status, Events and metrics, so they cannot disagree.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Where several hold at once, the later one is reported. */
+typedef enum {
+    REASON_AT_TARGET,
+    REASON_USAGE,
+
+    /* What shaped a size. */
+    REASON_SMALL_CHANGE,
+    REASON_DECREASE_NOT_ALLOWED,
+    REASON_LIMIT_RANGE,
+    REASON_CAPPED_AT_LIMIT,
+    REASON_USAGE_FLOOR,
+    REASON_MEMORY_LIMIT_CLAMPED,
+    REASON_QOS_CLASS,
+    REASON_NOT_MEASURED_YET,
+    REASON_NOT_MEASURABLE,
+    REASON_BUDGET,
+
+    /* What stops a container's change. */
+    REASON_POD_UNREADABLE,
+    REASON_NODE_UNREADABLE,
+    REASON_NODE_PRESSURE,
+    REASON_NODE_TOO_SMALL,
+    REASON_NODE_FULL,
+    REASON_QUOTA_UNREADABLE,
+    REASON_QUOTA,
+    REASON_POD_LIMIT_RANGE,
+
+    /* What holds a pod. */
+    REASON_POD_LEVEL_RESOURCES,
+    REASON_STATIC_POD,
+    REASON_NOT_RUNNING,
+    REASON_RESIZE_IN_PROGRESS,
+    REASON_DEFERRED,
+    REASON_INFEASIBLE,
+    REASON_RETRY_WAIT,
+    REASON_CONCURRENCY,
+
+    /* What holds a workload. */
+    REASON_INSUFFICIENT_DATA,
+    REASON_STALE,
+    REASON_COOLDOWN,
+    REASON_ROLLOUT,
+    REASON_OPTED_OUT,
+    REASON_POLICY_CONFLICT,
+    REASON_FROZEN,
+
+    REASON_COUNT,
+} Reason;
+
+typedef struct {
+    const char *name;     /* in status and metric labels */
+    const char *sentence; /* for people */
+    const char *event;    /* the reason of the Event that it raises, or NULL */
+    bool warning;         /* that Event's type */
+    const char *capacity; /* its label in attune_capacity_skip_total, or NULL */
+} ReasonInfo;
+
+const ReasonInfo *reason_info(Reason reason);
+
+typedef uint64_t Reasons;
+_Static_assert(REASON_COUNT <= 64, "Reasons has one bit for each");
+
+static inline void reasons_add(Reasons *set, Reason reason) {
+    *set |= UINT64_C(1) << reason;
+}
+
+static inline bool reasons_have(Reasons set, Reason reason) {
+    return set >> reason & 1;
+}
+
+/* The one to report; REASON_AT_TARGET for the empty set. */
+static inline Reason reasons_main(Reasons set) {
+    return (Reason)(63 - __builtin_clzll(set | 1));
+}

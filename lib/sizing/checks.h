@@ -1,0 +1,14 @@
+/* The planner's questions to the cluster. `sizes` has an entry for each container of the input: what the pod
+ * would have if the change to container `index` went ahead. */
+#pragma once
+
+#include "attune/sizing/planner.h"
+
+/* The smallest request that the range allows under this limit. */
+Amount least_request(const Range *range, Amount limit);
+
+/* The first thing that forbids the change, or 0. What cannot be read forbids increases only. */
+Reason check_change(const PlanInput *input, const Sizes *sizes, size_t index);
+
+/* Whether the kubelet has already turned such a change of this resource down. */
+bool node_has_refused(const PlanInput *input, const Sizes *sizes, size_t index, Resource resource);
