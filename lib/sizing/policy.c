@@ -109,11 +109,12 @@ static bool apply_rule(Merge *merge, const Rule *rule, GError **error) {
     return true;
 }
 
-/* Fills in the fields whose default is another field. */
+/* Fills in the fields that follow from others. */
 static void derive(Policy *policy) {
     FOR_EACH_RESOURCE (r) {
         ResourcePolicy *of = &policy->of[r];
 
+        of->min_allowed = MAX(of->min_allowed, 1); /* a request of zero would be no request at all */
         if (of->max_increase_percent == 0)
             of->max_increase_percent = of->max_change_percent;
         if (of->max_decrease_percent == 0)

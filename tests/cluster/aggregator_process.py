@@ -37,14 +37,14 @@ class Aggregator:
         self._log = folder / "aggregator.log"
         self._program = program
         self._kube = kube
-        self._kubeconfig = kubeconfig
+        self.kubeconfig = kubeconfig
         self._process = None
 
     def start(self, *flags, kubeconfig=None, wait=True):
-        """`flags` override ours. Another `kubeconfig` puts a proxy in between, or takes rights away."""
+        """`flags` override ours. A `kubeconfig` counts for this run only."""
         assert not self._process, "the aggregator is running already"
         settings = {
-            "kubeconfig": kubeconfig or self._kubeconfig,
+            "kubeconfig": kubeconfig or self.kubeconfig,
             "namespace": NAMESPACE,
             "database": self.database,
             "ingest-address": self.ingest_url.partition("://")[2],

@@ -9,6 +9,7 @@ import yaml
 
 from aggregator_process import ACCOUNT, NAMESPACE, Aggregator
 from lab.layout import REPOSITORY
+from lab.proxy import FaultProxy
 from lab.support import run
 from stand_in_nodes import StandInNodes
 from world import World, merged
@@ -56,6 +57,16 @@ def aggregator(build_dir, kube, aggregator_kubeconfig, tmp_path):
         stack.callback(process.stop)
         process.start()
         yield process
+
+
+@pytest.fixture
+def api_proxy(control_plane, kube, aggregator):
+    """A lab.proxy.FaultProxy through which the aggregator, with its usual rights, reaches the API server."""
+    with FaultProxy(control_plane) as proxy:
+        aggregator.kubeconfig = proxy.kubeconfig(kube.token(ACCOUNT, NAMESPACE))
+        aggregator.restart()
+        yield proxy
+        aggregator.stop()
 
 
 @pytest.fixture

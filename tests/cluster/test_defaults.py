@@ -101,6 +101,27 @@ def test_an_override_touches_neither_another_policy_nor_the_defaults(world, orde
     assert world.kube.get("AttuneNamespaceDefaults", "team", world.namespace) == defaults
 
 
+def test_no_write_to_a_policy_touches_its_spec_even_after_a_conflict(world, api_proxy):
+    conflicts = [api_proxy.answer(409, method="PATCH", path=path, times=1)
+                 for path in ("/attunepolicies/web$", "/attunepolicies/web/status$")]
+    world.deployment()
+    world.cluster_defaults(cpu={"minAllowed": "50m"}, memory={"allowDecrease": True})
+    policy = world.policy()
+
+    def written_after_conflicts():
+        stored = world.kube.get("AttunePolicy", "web", world.namespace)
+        return stored["metadata"].get("annotations") and stored.get("status", {}).get("resizeHistory")
+
+    world.wait_for(written_after_conflicts, "a cooldown stamp and a resize in the history")
+    assert [rule.hits for rule in conflicts] == [1, 1]
+    for write in api_proxy.requests(path="^/apis/attune.io/", when=lambda request: request.method != "GET"):
+        body = write.json()
+        parts = {step["path"].split("/")[1] for step in body} if isinstance(body, list) else set(body)
+        assert write.method == "PATCH" and "/attunepolicies/" in write.path
+        assert parts <= {"metadata", "status"}
+    assert_as_submitted(world, policy)
+
+
 def test_a_minimum_above_an_inherited_maximum_stops_resizing_until_it_is_corrected(world):
     world.deployment(requests={"cpu": "100m", "memory": "256Mi"}, usage={"cpu": "10m", "memory": "10Mi"})
     world.cluster_defaults(cpu={"maxAllowed": "200m"})

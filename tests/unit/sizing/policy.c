@@ -406,6 +406,12 @@ static void some_defaults_follow_other_fields(G_GNUC_UNUSED void **state) {
     assert_int_equal(p->safety_period.usec, MINUTES(9).usec);
 }
 
+static void a_minimum_of_zero_still_leaves_a_request(G_GNUC_UNUSED void **state) {
+    g_autoptr(Policy) p = resolve((Layers){ CPU("'minAllowed': 0"), CPU("'minAllowed': '50m'") });
+
+    assert_int_equal(p->of[RESOURCE_CPU].min_allowed, 1);
+}
+
 static void an_override_does_not_reach_a_policy_with_the_same_defaults(G_GNUC_UNUSED void **state) {
     json_auto_t *shared = parse_spec(CPU("'overhead': '3'"));
     json_auto_t *plain = parse_spec("'targetRef': {'kind': 'Job', 'name': 'a'}");
@@ -436,6 +442,7 @@ int main(void) {
         cmocka_unit_test(every_sizing_field_reaches_its_own_member),
         cmocka_unit_test(every_strategy_field_reaches_its_own_member),
         cmocka_unit_test(some_defaults_follow_other_fields),
+        cmocka_unit_test(a_minimum_of_zero_still_leaves_a_request),
         cmocka_unit_test(an_override_does_not_reach_a_policy_with_the_same_defaults),
         cmocka_unit_test(containers_are_excluded_by_exact_name_or_as_sidecars),
     };
