@@ -1,0 +1,215 @@
+#include "agent/container.h"
+
+#include "agent/incidents.h"
+#include "attune/base/log.h"
+
+/* While a container uses no CPU and its memory stands still, its slow files have nothing new to say.
+ * They are still read on one turn in this many. */
+#define TURNS_PER_IDLE_READ 10
+
+/* The slow files, in groups that are read together. */
+typedef enum {
+    READ_CACHE = 1 << 0,
+    READ_EVENTS = 1 << 1,
+    READ_LIMITS = 1 << 2,
+    READ_STALLS = 1 << 3,
+    READ_THROTTLING = 1 << 4,
+    READ_ALL = (1 << 5) - 1,
+    REPEAT_CACHE = 1 << 5, /* nothing has moved, so the last inactive_file still holds */
+} Reads;
+
+struct Container {
+    const Instruments *instruments;
+    Place place;
+    Cgroup *cgroup; /* this and `gauge` are NULL once it has ended */
+    Gauge *gauge;
+    Summariser *summariser;
+    Incidents incidents;
+    FastReading last;
+    Reading inactive_file_bytes;
+    bool stirred; /* since its last turn */
+    Reads due;    /* at the next sweep */
+};
+
+static void emit(const Instruments *instruments, const Place *place, Wire__Event *event) {
+    event->container_id = (char *)place->container_id;
+    event->pod_uid = (char *)place->pod_uid;
+    if (event->kind == WIRE__EVENT__KIND__OOM_KILL)
+        log_info("pod %s: container %.12s was OOM-killed", place->pod_uid, place->container_id);
+    instruments->emit(instruments->emit_data, event);
+}
+
+static void emit_with_limits(const Container *container, Wire__Event *event) {
+    const Incidents *known = &container->incidents;
+    Wire__Limits limits = WIRE__LIMITS__INIT;
+
+    limits.cpu_millicores = known->cpu_limit_millicores.value;
+    limits.memory_bytes = known->memory_limit_bytes.value;
+    if (known->cpu_limit_millicores.known && known->memory_limit_bytes.known)
+        event->limits = &limits;
+    emit(container->instruments, &container->place, event);
+    event->limits = NULL;
+}
+
+static void emit_from_files(const Container *container, Wire__Event__Kind kind, Wire__Event__OomScope scope) {
+    Wire__Event event = WIRE__EVENT__INIT;
+
+    event.kind = kind;
+    event.source = WIRE__EVENT__SOURCE__FILES;
+    event.oom_scope = scope;
+    event.memory_current_bytes = container->last.memory_current_bytes.value;
+    emit_with_limits(container, &event);
+}
+
+static void emit_news(const Container *container, News news) {
+    const Wire__Event__OomScope unknown = WIRE__EVENT__OOM_SCOPE__SCOPE_UNKNOWN;
+
+    if (news.limits_changed)
+        emit_from_files(container, WIRE__EVENT__KIND__LIMITS_CHANGED, unknown);
+    if (news.memory_pressure)
+        emit_from_files(container, WIRE__EVENT__KIND__MEMORY_PRESSURE, unknown);
+    if (news.oom_kill)
+        emit_from_files(container, WIRE__EVENT__KIND__OOM_KILL,
+                        news.oom_at_own_limit ? WIRE__EVENT__OOM_SCOPE__CONTAINER : unknown);
+}
+
+static Wire__Event traced_kill_event(const Instruments *instruments, const OomKill *kill) {
+    Wire__Event event = WIRE__EVENT__INIT;
+
+    event.kind = WIRE__EVENT__KIND__OOM_KILL;
+    event.source = WIRE__EVENT__SOURCE__EBPF;
+    event.age_usec = MAX(mono_between(kill->at, clock_mono(instruments->clock)).usec, 0);
+    event.oom_scope = kill->scope;
+    event.memory_current_bytes = kill->memory_current_bytes;
+    return event;
+}
+
+void emit_oom_kill(const Instruments *instruments, const OomKill *kill) {
+    Wire__Event event = traced_kill_event(instruments, kill);
+
+    emit(instruments, &kill->place, &event);
+}
+
+void container_oom_killed(Container *container, const OomKill *kill) {
+    Wire__Event event = traced_kill_event(container->instruments, kill);
+
+    if (incidents_observe_traced_kill(&container->incidents, kill->at))
+        emit_with_limits(container, &event);
+}
+
+static void read_slow(Container *container, Reads reads) {
+    const Instruments *instruments = container->instruments;
+    Cgroup *cgroup = container->cgroup;
+    SlowReading slow = { 0 };
+
+    if (reads & READ_CACHE)
+        container->inactive_file_bytes = cgroup_read_inactive_file(cgroup);
+    if (reads & (READ_CACHE | REPEAT_CACHE))
+        slow.inactive_file_bytes = container->inactive_file_bytes;
+    if (reads & READ_THROTTLING)
+        gauge_check_against(container->gauge, cgroup_read_cpu_stat(cgroup, &slow));
+    if (reads & READ_LIMITS)
+        cgroup_read_limits(cgroup, &slow);
+    if (reads & READ_STALLS) {
+        cgroup_read_pressure(cgroup, &slow);
+        tracer_read_stalls(instruments->tracer, cgroup, &slow);
+    }
+    if (reads & READ_EVENTS) {
+        cgroup_read_memory_events(cgroup, &slow);
+        /* eBPF hears of a kill before the file counts it, and knows more, so it must speak first. */
+        tracer_dispatch(instruments->tracer);
+    }
+    slow.at = clock_mono(instruments->clock);
+    summariser_add_slow(container->summariser, &slow);
+    emit_news(container, incidents_observe(&container->incidents, &slow));
+}
+
+static void take_sample(Container *container, FastReading reading) {
+    container->stirred |= reading.cpu_usage_usec.value != container->last.cpu_usage_usec.value ||
+                          reading.memory_current_bytes.value != container->last.memory_current_bytes.value;
+    container->last = reading;
+    if (summariser_add_fast(container->summariser, &reading))
+        container->due |= READ_CACHE;
+}
+
+Container *container_new(const Instruments *instruments, Cgroup *cgroup, const Place *place, MonoTime born) {
+    Container *container = g_new(Container, 1);
+
+    *container = (Container){
+        .instruments = instruments,
+        .place = *place,
+        .cgroup = cgroup,
+        .gauge = gauge_new(instruments->sampler, cgroup),
+        .summariser = summariser_new(place->container_id, place->pod_uid),
+        .due = READ_ALL,
+    };
+    if (born.usec) {
+        summariser_set_born(container->summariser, born);
+        container->incidents = incidents_of_new_cgroup();
+    }
+    tracer_follow(instruments->tracer, cgroup);
+    return container;
+}
+
+static void release_cgroup(Container *container) {
+    if (container->cgroup)
+        tracer_forget(container->instruments->tracer, container->cgroup);
+    g_clear_pointer(&container->gauge, gauge_free);
+    g_clear_pointer(&container->cgroup, cgroup_free);
+}
+
+void container_free(Container *container) {
+    if (!container)
+        return;
+    release_cgroup(container);
+    summariser_free(container->summariser);
+    g_free(container);
+}
+
+/* Changes to the limits and to memory.events are notified, so reading them in turn is only a safety net. */
+static Reads reads_in_turn(Container *container, uint64_t sweep) {
+    uint64_t count = sweep + g_str_hash(container->place.container_id);
+    bool stirred = container->stirred;
+
+    if (count % SWEEPS_PER_SLOW_READ != 0)
+        return 0;
+    container->stirred = false;
+    if (count / SWEEPS_PER_SLOW_READ % TURNS_PER_IDLE_READ == 0)
+        return READ_ALL;
+    return stirred ? READ_CACHE | READ_STALLS | READ_THROTTLING : REPEAT_CACHE;
+}
+
+void container_sample(Container *container, uint64_t sweep) {
+    take_sample(container, gauge_read(container->gauge));
+
+    Reads reads = container->due | reads_in_turn(container, sweep);
+    container->due = 0;
+    if (reads)
+        read_slow(container, reads);
+}
+
+void container_modified(Container *container, const char *file) {
+    if (!file) {
+        container->due = READ_ALL;
+    } else if (g_str_equal(file, "cpu.max") || g_str_equal(file, "memory.max")) {
+        /* A resize writes both. Waiting for the next sweep mostly makes one event of them. */
+        container->due |= READ_LIMITS;
+    } else if (g_str_equal(file, "memory.events")) {
+        /* After a kill, the cgroup may not last until the next sweep. */
+        read_slow(container, READ_EVENTS);
+        container->due |= READ_CACHE | READ_STALLS;
+    } else if (g_str_equal(file, "cgroup.events")) {
+        /* It has gained its first process or lost its last: there may be no later chance. */
+        take_sample(container, gauge_read_now(container->gauge));
+        read_slow(container, READ_ALL);
+    }
+}
+
+void container_end(Container *container) {
+    read_slow(container, READ_STALLS);
+    release_cgroup(container);
+}
+
+void container_summarise(Container *container, Draft *draft) {
+    summariser_close(container->summariser, !container->cgroup, draft);
+}

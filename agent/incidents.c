@@ -1,0 +1,74 @@
+#include "agent/incidents.h"
+
+/* Over less time than this, one short stall would look like a large share. */
+#define MIN_STALL_SPAN MILLISECONDS(500)
+
+Incidents incidents_of_new_cgroup(void) {
+    return (
+        Incidents){ .oom_kills = reading_of(0), .oom_events = reading_of(0), .high_events = reading_of(0) };
+}
+
+/* Remembers `now` if it is known. True if it differs from what was known before. */
+static bool update(Reading *last, Reading now) {
+    bool changed = last->known && now.known && now.value != last->value;
+
+    if (now.known)
+        *last = now;
+    return changed;
+}
+
+/* True at most once per `gap`. */
+static bool take_turn(MonoTime *quiet_until, MonoTime now, Duration gap) {
+    if (now.usec < quiet_until->usec)
+        return false;
+    *quiet_until = mono_add(now, gap);
+    return true;
+}
+
+static bool is_stalling(StallMark *mark, Reading total_usec, MonoTime now) {
+    StallMark before = *mark;
+    int64_t span = mono_between(before.at, now).usec;
+
+    if (!total_usec.known || (before.total_usec.known && span < MIN_STALL_SPAN.usec))
+        return false;
+    *mark = (StallMark){ total_usec, now };
+    return before.total_usec.known && total_usec.value > before.total_usec.value &&
+           total_usec.value - before.total_usec.value >= (uint64_t)span * INCIDENT_STALL_PERCENT / 100;
+}
+
+static bool counted_kill_is_news(Incidents *incidents, MonoTime now) {
+    bool first = take_turn(&incidents->oom_quiet_until, now, INCIDENT_OOM_SPAN);
+
+    /* However late the file is read, a kill that eBPF told of is not told again. */
+    first = first && !incidents->traced_kill_uncounted;
+    incidents->traced_kill_uncounted = false;
+    return first;
+}
+
+News incidents_observe(Incidents *incidents, const SlowReading *reading) {
+    const Reading *totals = reading->totals;
+    News news = { 0 };
+
+    incidents->own_limit_hit |= update(&incidents->oom_events, totals[TOTAL_OOM_EVENTS]);
+    if (update(&incidents->oom_kills, totals[TOTAL_OOM_KILLS])) {
+        news.oom_kill = counted_kill_is_news(incidents, reading->at);
+        news.oom_at_own_limit = incidents->own_limit_hit;
+        incidents->own_limit_hit = false;
+    }
+
+    /* Touching memory.max is not pressure: a container full of cache does it all day. */
+    bool pressed = update(&incidents->high_events, totals[TOTAL_HIGH_EVENTS]);
+    pressed |= is_stalling(&incidents->psi, totals[TOTAL_MEMORY_SOME_USEC], reading->at);
+    pressed |= is_stalling(&incidents->reclaim, totals[TOTAL_RECLAIM_STALL_USEC], reading->at);
+    news.memory_pressure =
+        pressed && take_turn(&incidents->pressure_quiet_until, reading->at, INCIDENT_PRESSURE_GAP);
+
+    news.limits_changed = update(&incidents->cpu_limit_millicores, reading->cpu_limit_millicores);
+    news.limits_changed |= update(&incidents->memory_limit_bytes, reading->memory_limit_bytes);
+    return news;
+}
+
+bool incidents_observe_traced_kill(Incidents *incidents, MonoTime at) {
+    incidents->traced_kill_uncounted = true;
+    return take_turn(&incidents->oom_quiet_until, at, INCIDENT_OOM_SPAN);
+}

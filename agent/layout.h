@@ -1,0 +1,29 @@
+/* What a cgroup's path says about it, under every cgroup driver and runtime that we know. Pure. */
+#pragma once
+
+#include <stdbool.h>
+
+#define CONTAINER_ID_LENGTH 64
+#define POD_UID_MAX_LENGTH 36
+
+typedef enum {
+    PLACE_OUTSIDE,    /* not the kubelet's, but its tree may start further down */
+    PLACE_KUBEPODS,   /* the kubelet's tree, above the pods */
+    PLACE_POD,        /* has `pod_uid` */
+    PLACE_CONTAINER,  /* has `pod_uid` and `container_id` */
+    PLACE_IRRELEVANT, /* nothing at or below it is measured by itself */
+} PlaceKind;
+
+/* All zeroes is the cgroup root. */
+typedef struct {
+    PlaceKind kind;
+    unsigned depth;
+    char pod_uid[POD_UID_MAX_LENGTH + 1]; /* a static pod's is its config hash */
+    char container_id[CONTAINER_ID_LENGTH + 1];
+} Place;
+
+/* The directory `name` within `parent`. */
+Place place_below(const Place *parent, const char *name);
+
+/* The directory at `path`, from the cgroup root. */
+Place place_at(const char *path);

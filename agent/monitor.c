@@ -1,0 +1,282 @@
+#include "agent/monitor.h"
+
+#include "agent/container.h"
+#include "agent/discovery.h"
+#include "agent/pacer.h"
+#include "attune/base/log.h"
+
+#include <time.h>
+
+/* So many ended containers close the window early, which bounds what a storm of short jobs can hold. */
+#define MAX_ENDED 512
+/* A pod is not called unmeasurable while it may only be starting or stopping. */
+#define CENSUS_INTERVAL MINUTES(1)
+
+typedef struct {
+    uint64_t cgroup_id;
+    Container *container;
+} Tracked;
+
+struct Monitor {
+    MonitorOptions options;
+    Uplink *uplink;
+    Instruments instruments;
+    Discovery *discovery;
+    sd_event_source *discovery_source, *tracer_source;
+    Timer *sweep_timer, *census_timer;
+
+    GArray *live;     /* of Tracked */
+    GPtrArray *ended; /* of Container, awaiting their last summary */
+    Draft *events;    /* not yet sent, or NULL */
+    OomKill stray;    /* the last kill in a cgroup that was not being tracked */
+
+    Pacer pacer;
+    uint64_t sweeps;
+    MonoTime window_start;
+    MonoTime caught_up_at;  /* when discovery last began to read its queue */
+    GHashTable *empty_pods; /* UID -> whether it has been warned of */
+};
+
+static MonoTime now(const Monitor *monitor) {
+    return clock_mono(monitor->instruments.clock);
+}
+
+static Duration cpu_time_used(void) {
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (Duration){ used.tv_sec * USEC_PER_SEC + used.tv_nsec / 1000 };
+}
+
+static Container *live_at(const Monitor *monitor, guint index) {
+    return g_array_index(monitor->live, Tracked, index).container;
+}
+
+static void send_draft(Monitor *monitor, Draft *draft) {
+    uplink_set_agent(monitor->uplink, sampler_name(monitor->instruments.sampler),
+                     pacer_period(&monitor->pacer), tracer_losses(monitor->instruments.tracer));
+    uplink_send(monitor->uplink, draft);
+}
+
+static void send_events(Monitor *monitor) {
+    g_autoptr(Draft) events = g_steal_pointer(&monitor->events);
+
+    if (events)
+        send_draft(monitor, events);
+}
+
+static void close_window(Monitor *monitor) {
+    MonoTime end = now(monitor);
+    int64_t window = mono_between(monitor->window_start, end).usec;
+    g_autoptr(Draft) draft = draft_new((Duration){ CLAMP(window, 1, REPORT_MAX_WINDOW.usec) });
+
+    for (guint i = 0; i < monitor->ended->len; i++)
+        container_summarise(monitor->ended->pdata[i], draft);
+    for (guint i = 0; i < monitor->live->len; i++)
+        container_summarise(live_at(monitor, i), draft);
+    g_ptr_array_set_size(monitor->ended, 0);
+    monitor->window_start = end;
+    send_draft(monitor, draft);
+}
+
+static void on_event(void *data, const Wire__Event *event) {
+    Monitor *monitor = data;
+
+    if (!monitor->events)
+        monitor->events = draft_new((Duration){ 0 });
+    draft_add_event(monitor->events, event);
+}
+
+static void on_oom_kill(void *data, const OomKill *kill) {
+    Monitor *monitor = data;
+
+    for (guint i = 0; i < monitor->live->len; i++)
+        if (g_array_index(monitor->live, Tracked, i).cgroup_id == kill->cgroup_id) {
+            container_oom_killed(live_at(monitor, i), kill);
+            return;
+        }
+    if (monitor->stray.cgroup_id != kill->cgroup_id)
+        emit_oom_kill(&monitor->instruments, kill);
+    monitor->stray = *kill;
+}
+
+static void *on_appeared(void *data, const char *path, const Place *place, bool fresh) {
+    Monitor *monitor = data;
+    g_autoptr(GError) error = NULL;
+    Cgroup *cgroup = cgroup_open(path, &error);
+
+    if (!cgroup) {
+        log_at(error_is(error, ERROR_NOT_FOUND) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "%s", error->message);
+        return NULL;
+    }
+    log_debug("pod %s: following container %s", place->pod_uid, place->container_id);
+
+    /* Counting from zero would tell again of a kill that has been told as a stray. */
+    bool from_birth = fresh && monitor->stray.cgroup_id != cgroup_id(cgroup);
+    MonoTime born = from_birth ? monitor->caught_up_at : (MonoTime){ 0 };
+    Tracked tracked = { cgroup_id(cgroup), container_new(&monitor->instruments, cgroup, place, born) };
+    g_array_append_val(monitor->live, tracked);
+    return tracked.container;
+}
+
+static void on_modified(G_GNUC_UNUSED void *data, void *container, const char *file) {
+    container_modified(container, file);
+}
+
+static void on_vanished(void *data, void *container) {
+    Monitor *monitor = data;
+
+    tracer_dispatch(monitor->instruments.tracer);
+    container_end(container);
+    for (guint i = 0; i < monitor->live->len; i++)
+        if (live_at(monitor, i) == container)
+            g_array_remove_index_fast(monitor->live, i);
+    g_ptr_array_add(monitor->ended, container);
+    if (monitor->ended->len >= MAX_ENDED)
+        close_window(monitor);
+}
+
+static void catch_up(Monitor *monitor) {
+    MonoTime start = now(monitor);
+
+    discovery_dispatch(monitor->discovery);
+    tracer_dispatch(monitor->instruments.tracer);
+    monitor->caught_up_at = start;
+    send_events(monitor);
+}
+
+static int on_readable(G_GNUC_UNUSED sd_event_source *source, G_GNUC_UNUSED int fd,
+                       G_GNUC_UNUSED uint32_t events, void *data) {
+    catch_up(data);
+    return 0;
+}
+
+static void sweep(Monitor *monitor) {
+    catch_up(monitor);
+    sampler_sweep(monitor->instruments.sampler);
+    for (guint i = 0; i < monitor->live->len; i++) {
+        container_sample(live_at(monitor, i), monitor->sweeps);
+        send_events(monitor);
+    }
+    monitor->sweeps++;
+}
+
+static void pace(Monitor *monitor, Duration cost) {
+    Pacer *pacer = &monitor->pacer;
+
+    if (pacer_record(pacer, cost))
+        log_at(pacer->doublings ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO,
+               "a sweep of %u containers takes %s against a budget of %s: sampling every %s",
+               monitor->live->len, duration_format(pacer->mean_cost).s, duration_format(pacer->budget).s,
+               duration_format(pacer_period(pacer)).s);
+}
+
+static void on_sweep_due(void *data) {
+    Monitor *monitor = data;
+    MonoTime start = now(monitor);
+    Duration used = cpu_time_used();
+
+    sweep(monitor);
+    pace(monitor, (Duration){ cpu_time_used().usec - used.usec });
+
+    /* Windows end on the sweep nearest their time, so each holds whole samples. */
+    int64_t period = pacer_period(&monitor->pacer).usec;
+    if (mono_between(monitor->window_start, start).usec + period / 2 >= monitor->options.report_interval.usec)
+        close_window(monitor);
+
+    /* Missed sweeps are not made up for: the loop gets at least half a period for its other work. */
+    timer_set(monitor->sweep_timer,
+              (Duration){ MAX(period - mono_between(start, now(monitor)).usec, period / 2) });
+}
+
+static void on_census_due(void *data) {
+    Monitor *monitor = data;
+    g_autoptr(GHashTable) before = monitor->empty_pods;
+    GHashTableIter pods;
+    void *uid, *warned;
+
+    monitor->empty_pods = discovery_empty_pods(monitor->discovery);
+    g_hash_table_iter_init(&pods, monitor->empty_pods);
+    while (g_hash_table_iter_next(&pods, &uid, NULL)) {
+        bool lasting = before && g_hash_table_lookup_extended(before, uid, NULL, &warned);
+
+        if (lasting && !warned)
+            log_warning(POD_NOT_MEASURABLE, (const char *)uid);
+        g_hash_table_iter_replace(&pods, GINT_TO_POINTER(lasting));
+    }
+    timer_set(monitor->census_timer, CENSUS_INTERVAL);
+}
+
+static bool listen_to(Monitor *monitor, sd_event *loop, int fd, sd_event_source **ret, GError **error) {
+    int r = fd < 0 ? 0 : sd_event_add_io(loop, ret, fd, EPOLLIN, on_readable, monitor);
+
+    return r >= 0 || error_set_errno(error, -r, "cannot listen for kernel events");
+}
+
+static bool start(Monitor *monitor, sd_event *loop, GError **error) {
+    static const DiscoveryHandlers handlers = { on_appeared, on_modified, on_vanished };
+    const Root *root = &monitor->options.root;
+    Instruments *instruments = &monitor->instruments;
+
+    if (!(instruments->sampler = sampler_new(monitor->options.sampler, root, instruments->clock, error)))
+        return false;
+    instruments->tracer = tracer_new(root, on_oom_kill, monitor);
+    monitor->window_start = monitor->caught_up_at = now(monitor);
+    if (!(monitor->discovery = discovery_new(root->path, &handlers, monitor, error)))
+        return false;
+
+    if (monitor->live->len > 0)
+        log_info("found %u containers under %s", monitor->live->len, root->path);
+    else
+        log_warning(NO_CONTAINERS, root->path);
+    timer_set(monitor->sweep_timer, (Duration){ 0 });
+    on_census_due(monitor);
+    return listen_to(monitor, loop, discovery_fd(monitor->discovery), &monitor->discovery_source, error) &&
+           listen_to(monitor, loop, tracer_fd(instruments->tracer), &monitor->tracer_source, error);
+}
+
+static void free_container(void *container) {
+    container_free(container);
+}
+
+Monitor *monitor_new(sd_event *loop, Uplink *uplink, const MonitorOptions *options, GError **error) {
+    g_autoptr(Monitor) monitor = g_new(Monitor, 1);
+
+    *monitor = (Monitor){
+        .options = *options,
+        .uplink = uplink,
+        .instruments = { .clock = clock_system(), .emit = on_event, .emit_data = monitor },
+        .sweep_timer = timer_new(loop, "sweep", on_sweep_due, monitor),
+        .census_timer = timer_new(loop, "census", on_census_due, monitor),
+        .live = g_array_new(false, false, sizeof(Tracked)),
+        .ended = g_ptr_array_new_with_free_func(free_container),
+        .pacer = { .budget = options->sweep_budget },
+    };
+    return start(monitor, loop, error) ? g_steal_pointer(&monitor) : NULL;
+}
+
+void monitor_free(Monitor *monitor) {
+    if (!monitor)
+        return;
+    timer_free(monitor->sweep_timer);
+    timer_free(monitor->census_timer);
+    sd_event_source_disable_unref(monitor->discovery_source);
+    sd_event_source_disable_unref(monitor->tracer_source);
+    discovery_free(monitor->discovery);
+    for (guint i = 0; i < monitor->live->len; i++)
+        container_free(live_at(monitor, i));
+    g_array_unref(monitor->live);
+    g_ptr_array_unref(monitor->ended);
+    g_clear_pointer(&monitor->events, draft_free);
+    g_clear_pointer(&monitor->empty_pods, g_hash_table_unref);
+    tracer_free(monitor->instruments.tracer);
+    sampler_free(monitor->instruments.sampler);
+    g_free(monitor);
+}
+
+void monitor_finish(Monitor *monitor) {
+    for (guint i = 0; i < monitor->live->len; i++)
+        container_modified(live_at(monitor, i), NULL);
+    sweep(monitor);
+    close_window(monitor);
+}

@@ -1,0 +1,15 @@
+/* The top of the tree that the agent reads: a cgroup v2 mount, or a plain folder laid out like one. */
+#pragma once
+
+#include "attune/base/error.h"
+
+#include <stdint.h>
+
+typedef struct {
+    const char *path;
+    bool is_cgroupfs;
+    uint64_t cgroup_id;
+} Root;
+
+/* Borrows `path`. A cgroup v1 or hybrid host is ERROR_UNSUPPORTED. */
+bool root_inspect(const char *path, Root *ret, GError **error);

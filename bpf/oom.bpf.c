@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Tells of each decision of the OOM killer, before the victim dies. A group kill is one decision. */
+#include "bpf/kernel.h"
+
+const volatile __u64 root_cgroup_id = 1;
+
+__u64 lost;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 256 * 1024);
+} records SEC(".maps");
+
+/* False if the cgroup is not below the agent's root, as when several nodes share one kernel. */
+static __always_inline bool record_path(struct oom_record *record, struct cgroup *cgroup) {
+    for (__u32 up = 0; up < MAX_CGROUP_DEPTH && cgroup; up++) {
+        struct kernfs_node *node = BPF_CORE_READ(cgroup, kn);
+        struct oom_level *level = &record->levels[up % OOM_LEVELS];
+        __u64 id = BPF_CORE_READ(node, id);
+
+        if (id == root_cgroup_id) {
+            record->depth = up;
+            return true;
+        }
+        level->cgroup_id = id;
+        bpf_probe_read_kernel_str(level->name, sizeof level->name, BPF_CORE_READ(node, name));
+        cgroup = cgroup_above(cgroup);
+    }
+    return false;
+}
+
+SEC("fentry/oom_kill_process")
+int on_oom_kill(__u64 *arguments) {
+    struct oom_control *oom = (struct oom_control *)arguments[0];
+    /* The current task is the one that asked for memory, which need not be the victim. */
+    struct cgroup *victim = BPF_CORE_READ(oom, chosen, cgroups, dfl_cgrp);
+    struct mem_cgroup *limited = BPF_CORE_READ(oom, memcg);
+    struct oom_record *record = bpf_ringbuf_reserve(&records, sizeof *record, 0);
+
+    if (!record) {
+        __sync_fetch_and_add(&lost, 1);
+        return 0;
+    }
+    record->at_nsec = bpf_ktime_get_ns();
+    record->limit_cgroup_id = limited ? BPF_CORE_READ(limited, css.cgroup, kn, id) : 0;
+    if (!read_memory_pages(victim, &record->memory_pages))
+        record->memory_pages = 0;
+
+    if (record_path(record, victim))
+        bpf_ringbuf_submit(record, 0);
+    else
+        bpf_ringbuf_discard(record, 0);
+    return 0;
+}
