@@ -40,19 +40,17 @@ static bool load(Sweep *sweep, int cpus, GError **error) {
         return ebpf_fail(error, errnum, "load the eBPF sweep");
     if ((errnum = run(sweep->bpf->progs.locate_cpus, 0, 0)))
         return ebpf_fail(error, errnum, "run the eBPF sweep");
+
+    sweep->slots = sweep->bpf->bss->slots;
+    sweep->batch = MIN(MAX_COUNTERS_PER_RUN / cpus, SWEEP_MAX_BATCH);
+    sweep->page_size = sysconf(_SC_PAGESIZE);
     return true;
 }
 
 Sweep *sweep_new(GError **error) {
     g_autoptr(Sweep) sweep = g_new0(Sweep, 1);
-    int cpus = libbpf_num_possible_cpus();
 
-    if (!load(sweep, cpus, error))
-        return NULL;
-    sweep->slots = sweep->bpf->bss->slots;
-    sweep->batch = MIN(MAX_COUNTERS_PER_RUN / cpus, SWEEP_MAX_BATCH);
-    sweep->page_size = sysconf(_SC_PAGESIZE);
-    return g_steal_pointer(&sweep);
+    return load(sweep, libbpf_num_possible_cpus(), error) ? g_steal_pointer(&sweep) : NULL;
 }
 
 void sweep_free(Sweep *sweep) {

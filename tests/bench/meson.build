@@ -1,0 +1,1 @@
+executable('sweep-cost', 'sweep_cost.c', dependencies: agent_core)

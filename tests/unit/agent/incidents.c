@@ -1,0 +1,77 @@
+#include "agent/incidents.h"
+#include "tests/unit/harness.h"
+
+#define TRACED TOTAL_COUNT /* in place of a total: eBPF tells of a kill */
+
+typedef struct {
+    int64_t at_msec;
+    Total total;
+    uint64_t value;
+} Step;
+
+typedef struct {
+    const char *name;
+    Step steps[5];
+    const char *told; /* per step: nothing, a Kill, one at its Own limit, or Pressure */
+    bool seen_from_birth;
+} Case;
+
+#define KILLS TOTAL_OOM_KILLS
+#define PSI TOTAL_MEMORY_SOME_USEC
+#define RECLAIM TOTAL_RECLAIM_STALL_USEC
+#define HIGH TOTAL_HIGH_EVENTS
+
+static const Case cases[] = {
+    { "kills from before the agent started", { { 1, KILLS, 3 }, { 9000, KILLS, 3 } }, ".." },
+    { "a kill before the first reading of a new cgroup", { { 1, KILLS, 1 } }, "K", true },
+    { "a kill at its own limit",
+      { { 1, TOTAL_OOM_EVENTS, 1 }, { 2, KILLS, 1 }, { 9000, KILLS, 2 } },
+      ".OK",
+      true },
+    { "a group kill counted in parts", { { 1, KILLS, 1 }, { 20, KILLS, 6 } }, "K.", true },
+    { "eBPF and the file tell of one kill", { { 1, TRACED }, { 5, TRACED }, { 20, KILLS, 6 } }, "K..", true },
+    { "the file is read much later", { { 1, TRACED }, { 30000, KILLS, 1 } }, "K.", true },
+    { "a later kill is a new incident", { { 1, TRACED }, { 2, KILLS, 1 }, { 5000, TRACED } }, "K.K", true },
+    { "the file tells of a kill that eBPF lost",
+      { { 1, TRACED }, { 2, KILLS, 1 }, { 5000, KILLS, 2 } },
+      "K.K",
+      true },
+    { "touching the limit is no pressure",
+      { { 1, TOTAL_MAX_EVENTS, 0 }, { 1001, TOTAL_MAX_EVENTS, 900 } },
+      ".." },
+    { "a light stall is no pressure", { { 1, PSI, 7000000 }, { 1001, PSI, 7050000 } }, ".." },
+    { "a heavy stall", { { 1, PSI, 0 }, { 1001, PSI, 100000 } }, ".P" },
+    { "a heavy stall without PSI", { { 1, RECLAIM, 0 }, { 1001, RECLAIM, 300000 } }, ".P" },
+    { "a stall is judged over real time",
+      { { 1, PSI, 0 }, { 11, PSI, 9000 }, { 3001, PSI, 200000 } },
+      "..." },
+    { "pressure is rate-limited", { { 1, HIGH, 1 }, { 9000, HIGH, 2 }, { 10001, HIGH, 3 } }, "P.P", true },
+};
+
+static char take(Incidents *incidents, const Step *step) {
+    SlowReading reading = { .at = { step->at_msec * USEC_PER_MSEC } };
+
+    if (step->total == TRACED)
+        return incidents_observe_traced_kill(incidents, reading.at) ? 'K' : '.';
+    reading.totals[step->total] = reading_of(step->value);
+
+    News news = incidents_observe(incidents, &reading);
+    assert_false(news.limits_changed);
+    if (news.oom_kill)
+        return news.oom_at_own_limit ? 'O' : 'K';
+    return news.memory_pressure ? 'P' : '.';
+}
+
+static void check(void **state) {
+    const Case *c = *state;
+    Incidents incidents = c->seen_from_birth ? incidents_of_new_cgroup() : (Incidents){ 0 };
+    char told[G_N_ELEMENTS(c->steps) + 1] = "";
+
+    for (size_t i = 0; i < G_N_ELEMENTS(c->steps) && c->steps[i].at_msec; i++)
+        told[i] = take(&incidents, &c->steps[i]);
+    assert_string_equal(told, c->told);
+}
+
+int main(void) {
+    return RUN_ROWS(cases, check);
+}
