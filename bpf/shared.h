@@ -26,7 +26,7 @@ struct sweep_slot {
     __u64 memory_pages;
 };
 
-#define OOM_LEVELS 12
+#define OOM_LEVELS 16 /* a power of two, for the verifier */
 #define OOM_NAME_SIZE 184
 
 struct oom_level {

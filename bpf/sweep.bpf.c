@@ -98,7 +98,8 @@ __noinline int sweep_slot(__u64 index, __u64 now_nsec) {
     if (!slot->node)
         slot->node = find_node(slot);
 
-    struct cgroup *cgroup = BPF_CORE_READ((struct kernfs_node *)slot->node, priv);
+    struct kernfs_node *node = (struct kernfs_node *)slot->node;
+    struct cgroup *cgroup = BPF_CORE_READ(node, priv);
     if (!cgroup)
         return 0;
     slot->swept = read_cpu_time(cgroup, &slot->cpu_nsec);

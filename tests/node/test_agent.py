@@ -77,7 +77,7 @@ def tree(node, programs):
 @pytest.fixture(scope="module")
 def agents(node, tree):
     """One agent with eBPF and one with no capability at all, watching the same containers."""
-    with (run_agent(node, *QUICK, cgroup_root=ROOT) as bpf,
+    with (run_agent(node, *QUICK, "--log-level=debug", cgroup_root=ROOT) as bpf,
           run_agent(node, *QUICK, cgroup_root=ROOT, capabilities="") as files):
         yield {"bpf": bpf, "files": files}
 
@@ -131,6 +131,12 @@ def whole_life(agent, container):
     return agent.summaries(container.id)
 
 
+def is_swept(agents, container):
+    """False once the eBPF agent has turned to this container's files, which would hide a wrong sum."""
+    cgroup_id = container.node.run("stat", "-c", "%i", container.path).stdout.strip()
+    return f"cgroup {cgroup_id} has cgroups of its own" not in agents["bpf"].log()
+
+
 def cpu_usec(summaries):
     return sum(each.cpu.usage_usec for each in summaries)
 
@@ -165,6 +171,7 @@ def test_figures_match_a_known_load(node, agents, followed):
 
     for agent in agents.values():
         wait_for(lambda: check(agent), "five windows that match the load", 120)
+    assert is_swept(agents, container)
 
 
 def test_both_samplers_equal_the_kernels_counters(node, agents, followed, cold_file):
@@ -186,6 +193,7 @@ def test_both_samplers_equal_the_kernels_counters(node, agents, followed, cold_f
 
     for agent in agents.values():
         wait_for(lambda: check(agent), "the agent to equal the kernel", 60, interval=1)
+    assert is_swept(agents, container)
 
 
 def test_a_300_ms_memory_spike_shows_in_the_peak(agents, followed):
@@ -208,6 +216,7 @@ def test_cgroups_inside_a_container_count_once(node, agents, followed, children)
     used = container.counters("cpu.stat")["usage_usec"]
     for agent in agents.values():
         wait_for(lambda: cpu_usec(agent.summaries(container.id)) >= used, "the children's time")
+    assert is_swept(agents, container) == (len(children) == 1)
 
     node.run("rmdir", *(f"{container.path}/{child}" for child in reversed(children)))
     next_summaries(agents["bpf"], container, 2)

@@ -18,7 +18,8 @@ static const Case cases[] = {
     { "the node's allocatable memory", POD "/" ID_A, 1, SCOPE(NODE) },
     { "the node's memory", POD "/" ID_A, 0, SCOPE(NODE) },
     { "a limit inside the container", POD "/" ID_A "/job", 5, SCOPE(SCOPE_UNKNOWN) },
-    { "a victim deeper than the record holds", POD "/" ID_A "/a/b/c/d/e/f/g/h/i/j/k", 4, SCOPE(CONTAINER) },
+    { "a victim deeper than the record holds", POD "/" ID_A "/a/b/c/d/e/f/g/h/i/j/k/l/m/n", 4,
+      SCOPE(CONTAINER) },
     { "a victim that is no container", "system.slice/cron.service", .outside = true },
     { "a victim in the root", "", .outside = true },
 };
