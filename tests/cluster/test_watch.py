@@ -274,7 +274,7 @@ def test_metadata_alone_is_listed_and_watched(watch, proxy, kube, namespace):
 def test_calls_of_every_method_share_one_connection(start, proxy, namespace):
     probe = start("call")
     folder = f"/api/v1/namespaces/{namespace}/configmaps"
-    body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+    body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"post": ""}}
     assert "reply" in probe.call("POST", folder, body=body)
     assert "reply" in probe.call("PUT", f"{folder}/a", body={**body, "data": {"put": ""}})
     for patch, change in (("merge", {"data": {"merge": ""}}), ("strategic", {"data": {"strategic": ""}}),
