@@ -75,3 +75,13 @@ def world(control_plane, namespace, aggregator, wire):
     with contextlib.closing(StandInNodes(control_plane.kube, namespace, aggregator, wire)) as nodes:
         with contextlib.closing(World(control_plane, namespace, aggregator, nodes)) as made:
             yield made
+
+
+@pytest.fixture
+def proxy(control_plane, aggregator):
+    """A FaultProxy that the aggregator has been restarted behind. Ask for it before `world`."""
+    with FaultProxy(control_plane) as made:
+        made.config = made.kubeconfig(control_plane.kube.token(ACCOUNT, NAMESPACE))
+        aggregator.restart(kubeconfig=made.config)
+        yield made
+        aggregator.stop()

@@ -4,11 +4,13 @@ Resources and usage are dictionaries of quantities, {"cpu": "250m", "memory": "6
 "cache", memory that is charged to the container but is not in its working set.
 """
 
+import json
+
 from aggregator_process import USER
 from lab.support import wait_for
 from stand_in_nodes import ANSWERS, POOL_LABEL, WORKLOAD_LABEL, amount
 
-__all__ = ["World", "amount", "merged"]
+__all__ = ["World", "amount", "merged", "pinned"]
 
 API_VERSION = "attune.io/v1alpha1"
 REQUESTS = {"cpu": "500m", "memory": "256Mi"}
@@ -22,6 +24,11 @@ def merged(base, changes):
     for key, value in changes.items():
         result[key] = merged(result.get(key) or {}, value) if isinstance(value, dict) else value
     return {key: value for key, value in result.items() if value is not None}
+
+
+def pinned(size, **more):
+    """Settings for one resource under which the recommendation is `size`, whatever the usage."""
+    return {"minAllowed": size, "maxAllowed": size, **more}
 
 
 class World:
@@ -168,6 +175,43 @@ class World:
         return next((each for entry in self.status(policy).get("recommendations", [])
                      for each in entry.get("containers", [])
                      if (entry["workload"], each["name"]) == (workload or policy, container)), {})
+
+    def wait_for_requests(self, resource, want, name="web", **options):
+        """Waits until the kubelets have enacted these requests, in any order."""
+        def reached():
+            assert sorted(self.requests(resource, name, enacted=True, **options)) == sorted(want)
+            return True
+
+        self.wait_for(reached, f"{resource} requests of {name} to be {want}")
+
+    def wait_for_hold(self, reason, policy="web"):
+        def held():
+            holds = self.status(policy).get("holds", [])
+            assert any(each["reason"] == reason for each in holds), holds
+            return next(each for each in holds if each["reason"] == reason)
+
+        return self.wait_for(held, f"a hold for {reason} on {policy}")
+
+    def wait_for_event(self, reason, policy="web"):
+        return self.wait_for(lambda: self.events(policy, reason), f"the Event {reason} on {policy}")[0]
+
+    def wait_for_history(self, result, policy="web"):
+        """The rows with this result, once there is one."""
+        return self.wait_for(lambda: [row for row in self.status(policy).get("resizeHistory", [])
+                                      if row["result"] == result], f"a {result} row in the history")
+
+    def wait_for_passes(self, count=3, policy="web"):
+        """Lets the aggregator look at the policy a few more times, to show that something does not happen."""
+        def passes():
+            return self._aggregator.metric("attune_reconcile_duration_seconds_count",
+                                           namespace=self.namespace, policy=policy) or 0
+
+        goal = passes() + count
+        self.wait_for(lambda: passes() >= goal, f"{count} more passes over {policy}")
+
+    def record(self, pod):
+        """What the aggregator has noted on a pod."""
+        return json.loads(pod["metadata"].get("annotations", {}).get("attune.io/resize", "{}"))
 
     def events(self, policy="web", reason=None):
         about = f"involvedObject.kind=AttunePolicy,involvedObject.name={policy}"
