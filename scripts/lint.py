@@ -1,6 +1,8 @@
 """Every linter, over every file of its kind."""
 
+import json
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -29,15 +31,29 @@ def _is_shell_script(path: Path) -> bool:
     return path.suffix == ".sh" or (first_line.startswith(b"#!") and first_line.endswith(b"sh"))
 
 
+def _output(command: Command) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout
+
+
+def _bpf_flags(path: Path) -> list[str]:
+    """Meson leaves custom targets out of compile_commands.json, but Ninja knows their commands."""
+    for entry in json.loads(_output(["ninja", "-C", BUILD, "-t", "compdb"])):
+        if entry["file"] == f"../{path}":
+            words = shlex.split(entry["command"])
+            return words[1:words.index("-c")]
+    return []
+
+
 def _commands(files: list[Path]) -> Iterator[Command]:
+    c_files = [path for path in files if path.suffix in (".c", ".h")]
     python = [path for path in files if path.suffix == ".py"]
     chart = Path("packaging/chart")
     if any(chart in path.parents for path in files):
-        tools = subprocess.run([sys.executable, "-B", "-m", "lab", "tools"], stdout=subprocess.PIPE, text=True)
-        yield [f"{tools.stdout.strip()}/helm", "lint", "--strict", "--quiet", str(chart)]
+        tools = _output([sys.executable, "-B", "-m", "lab", "tools"]).strip()
+        yield [f"{tools}/helm", "lint", "--strict", "--quiet", str(chart)]
 
     for command, paths in (
-        (["clang-format-19", "--dry-run", "--Werror"], [path for path in files if path.suffix in (".c", ".h")]),
+        (["clang-format-19", "--dry-run", "--Werror"], c_files),
         (["shellcheck", "--external-sources"], [path for path in files if _is_shell_script(path)]),
         ([sys.executable, "-m", "flake8"], python),
         ([sys.executable, "-m", "mypy", "--strict", "--scripts-are-modules", f"--cache-dir={BUILD}/mypy"],
@@ -46,8 +62,10 @@ def _commands(files: list[Path]) -> Iterator[Command]:
         if paths:
             yield command + [str(path) for path in paths]
 
-    for path in files:
-        if path.suffix == ".c":
+    for path in c_files:
+        if path.name.endswith(".bpf.c"):
+            yield ["clang-tidy-19", "--quiet", str(path), "--", *_bpf_flags(path)]
+        elif path.suffix == ".c":
             yield ["clang-tidy-19", "--quiet", "-p", BUILD, str(path)]
 
 
@@ -66,7 +84,9 @@ def _title(command: Command) -> str:
     if command[0] == sys.executable:
         return command[2]
     name = Path(command[0]).name
-    return f"{name} {command[-1]}" if name.startswith("clang-tidy") else name
+    if name.startswith("clang-tidy"):
+        return f"{name} {next(word for word in command if word.endswith('.c'))}"
+    return name
 
 
 def failures(paths: list[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """`./dev test`: runs the tiers and ends with one count of their cases.
 
-Whatever is not a pass is a failure: a skip, a crash, a lint finding, a tier that did not build or ran nothing.
+Whatever is not a pass is a failure: a skip, a crash, a lint finding, a failed build, an empty tier.
 """
 
 import json
@@ -51,7 +51,7 @@ def run_to_end(command: list[str], environment: dict[str, str]) -> int:
 
 
 def run_lint(arguments: list[str]) -> Outcome:
-    build("sanitize")  # clang-tidy needs the generated headers.
+    build("sanitize", "--with-unit-tests")  # clang-tidy needs the generated headers.
     return Outcome(failed=lint.failures(arguments))
 
 

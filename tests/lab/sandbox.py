@@ -75,10 +75,15 @@ class Sandbox:
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             del os.environ[name]
 
-    def wire(self):
-        """Brings up loopback and the link to the node. There is no route to anywhere else."""
+    def wire(self, node):
+        """Brings up loopback and, for a node, the link to it. There is no route to anywhere else."""
+        run("ip", "link", "set", "lo", "up")
+        if not node:
+            run("ip", "address", "add", f"{layout.HOST_ADDRESS}/32", "dev", "lo")
+            return
+        if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+            raise LabError("the node's network needs /dev/net/tun, which is missing or not writable")
         run("ip", "-batch", "-", input=f"""
-            link set lo up
             tuntap add {layout.TAP} mode tap
             address add {layout.HOST_ADDRESS}/24 dev {layout.TAP}
             link set {layout.TAP} up

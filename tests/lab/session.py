@@ -110,7 +110,7 @@ def remove_lab():
 
 def _start(lab, accelerator, audit):
     lab.sandbox.enter()
-    lab.sandbox.wire()
+    lab.sandbox.wire(lab.node)
     pki.create_authority()
     if lab.node:
         say("Booting the node with KVM" if accelerator == "kvm"
