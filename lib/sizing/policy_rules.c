@@ -7,7 +7,7 @@
 
 static const Word kind_words[] = {
     { "Deployment" }, { "StatefulSet" }, { "DaemonSet" },
-    { "CronJob", UNBUILT }, { "Job", UNBUILT }, { "ReplicaSet", UNBUILT }, { 0 },
+    { "CronJob", UNBUILT }, { "Job", UNBUILT }, { "ReplicaSet" }, { 0 },
 };
 static const Word day_words[] = {
     { "Monday" }, { "Tuesday" }, { "Wednesday" }, { "Thursday" }, { "Friday" }, { "Saturday" }, { "Sunday" },
