@@ -17,6 +17,7 @@ KUBELET = {
     "cgroupDriver": "systemd",
     "clusterDNS": [layout.HOST_ADDRESS],
     "clusterDomain": "cluster.local",
+    "staticPodPath": f"{CONFIGURATION}/manifests",
     "authentication": {"x509": {"clientCAFile": f"{CONFIGURATION}/ca.crt"}},
     "tlsCertFile": f"{CONFIGURATION}/kubelet-server.crt",
     "tlsPrivateKeyFile": f"{CONFIGURATION}/kubelet-server.key",
