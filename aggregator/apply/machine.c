@@ -53,6 +53,8 @@ static Step next_step(ResizeMachine *machine, Got got) {
     case STEP_PLAN:
         return got == GOT_OK ? STEP_RECORD_INTENT : STEP_END;
     case STEP_RECORD_INTENT:
+        if (got == GOT_REFUSED)
+            return with_result(machine, RESULT_REFUSED, STEP_END);
         return got == GOT_OK ? STEP_PATCH : stop(machine, got);
     case STEP_PATCH:
         return after_patch(machine, got);

@@ -38,7 +38,7 @@ static bool near(Resource r, Amount a, Amount b) {
 
 static bool status_shows(const Container *container, const Sizes *sizes) {
     FOR_EACH_RESOURCE (r)
-        if (!near(r, container->status.of[r].request, sizes->of[r].request) ||
+        if (llabs(container->status.of[r].request - sizes->of[r].request) > 1 ||
             !near(r, container->status.of[r].limit, sizes->of[r].limit))
             return false;
     return true;
@@ -148,7 +148,19 @@ static json_t *container_patch(const Container *container, const Sizes *to) {
     return json_pack("{s:s,s:o}", "name", container->name, "resources", sizes_to_json(&changes));
 }
 
-json_t *resize_patch(const Pod *pod, const Record *record, bool back) {
+static Sizes wanted_sizes(const Pod *pod, const Container *container, const RecordedContainer *change,
+                          Direction direction) {
+    Sizes sizes = direction == FORWARD ? change->to : change->from;
+    Size *memory = &sizes.of[RESOURCE_MEMORY];
+    Amount limit = container->spec.of[RESOURCE_MEMORY].limit;
+
+    if (direction == BACK_BUT_MEMORY_LIMIT && memory->limit < limit &&
+        !container->restart_on_resize[RESOURCE_MEMORY])
+        *memory = (Size){ pod->qos == POD_QOS_GUARANTEED ? limit : memory->request, limit };
+    return sizes;
+}
+
+json_t *resize_patch(const Pod *pod, const Record *record, Direction direction) {
     json_t *patch = json_pack("{s:{s:s}}", "metadata", "resourceVersion", pod->meta.resource_version);
 
     for (size_t i = 0; i < pod->container_count; i++) {
@@ -160,8 +172,8 @@ json_t *resize_patch(const Pod *pod, const Record *record, bool back) {
             continue;
         if (!json_at(patch, list))
             json_put(patch, list, json_array());
-        json_array_append_new(json_at(patch, list),
-                              container_patch(container, back ? &change->from : &change->to));
+        Sizes sizes = wanted_sizes(pod, container, change, direction);
+        json_array_append_new(json_at(patch, list), container_patch(container, &sizes));
     }
     return patch;
 }

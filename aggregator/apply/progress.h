@@ -32,5 +32,11 @@ CgroupVerdict cgroup_verdict(const Pod *pod, const Record *record, const History
 /* Notes in the record which resource the node turned down, so that the other can still change. */
 void note_refusal(const Pod *pod, Record *record, const char *message);
 
+typedef enum {
+    FORWARD,
+    BACK,
+    BACK_BUT_MEMORY_LIMIT, /* where the API server refuses to lower one, even in an undo */
+} Direction;
+
 /* The body for pods/resize that applies the record, or takes it back. It fails on any newer pod. */
-json_t *resize_patch(const Pod *pod, const Record *record, bool back);
+json_t *resize_patch(const Pod *pod, const Record *record, Direction direction);

@@ -80,6 +80,10 @@ Record *record_parse(const char *annotation) {
     return record;
 }
 
+bool record_looks_open(const char *annotation) {
+    return annotation && strstr(annotation, "\"started\":\"") && !strstr(annotation, "\"result\":\"");
+}
+
 static json_t *container_to_json(const RecordedContainer *container) {
     json_t *entry = json_pack("{s:o}", "original", sizes_to_json(&container->original));
 
@@ -156,9 +160,9 @@ RecordedContainer *record_add(Record *record, const char *name, const Sizes *fro
     return container;
 }
 
-void record_close(Record *record, const char *result, bool succeeded, WallTime now) {
+void record_close(Record *record, const char *result, bool sizes_stay, WallTime now) {
     g_free(record->result);
     record->result = g_strdup(result);
-    if (succeeded)
+    if (sizes_stay)
         record->applied = now;
 }

@@ -17,7 +17,7 @@ typedef struct {
     char *policy;
     WallTime started;
     char *result;                   /* NULL while the resize is an intent or under way */
-    WallTime applied;               /* the end of the latest resize that succeeded, or 0 */
+    WallTime applied;               /* the end of the latest resize whose sizes stayed, or 0 */
     Amount refused[RESOURCE_COUNT]; /* as in PlanInput */
     GArray *containers;             /* of RecordedContainer */
 } Record;
@@ -31,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
 static inline bool record_is_open(const Record *record) {
     return record->started.usec && !record->result;
 }
+
+/* A guess at the same without parsing, for a walk over every pod. */
+bool record_looks_open(const char *annotation);
 
 static inline RecordedContainer *record_container_at(const Record *record, size_t index) {
     return &g_array_index(record->containers, RecordedContainer, index);
@@ -46,7 +49,7 @@ RecordedContainer *record_container(const Record *record, const char *name);
 /* Opens a new resize, which changes nothing until record_add() is called. Original sizes carry over. */
 void record_open(Record *record, const char *policy, WallTime now);
 RecordedContainer *record_add(Record *record, const char *name, const Sizes *from, const Sizes *to);
-void record_close(Record *record, const char *result, bool succeeded, WallTime now);
+void record_close(Record *record, const char *result, bool sizes_stay, WallTime now);
 
 /* A container's `resources`, with CPU and memory only. Absent amounts are left out. */
 json_t *sizes_to_json(const Sizes *sizes);

@@ -1,10 +1,12 @@
 #include "aggregator/apply/resizer.h"
 
 #include "aggregator/apply/progress.h"
+#include "aggregator/cluster/facts.h"
 #include "attune/base/backoff.h"
 
 #define KUBELET_DEADLINE MINUTES(5)
 #define CGROUP_DEADLINE MINUTES(1)
+#define ORPHAN_INTERVAL MINUTES(1)
 
 typedef struct {
     Resize seen;
@@ -27,6 +29,7 @@ struct Resizer {
     Aggregator *app;
     GHashTable *operations; /* by pod uid */
     GHashTable *rests;      /* likewise */
+    Timer *orphan_timer;
 };
 
 static void advance(Operation *op, Got got);
@@ -131,7 +134,8 @@ static void write_result(Operation *op) {
 
     if (result == RESULT_INFEASIBLE)
         note_refusal(op->seen.pod, op->seen.record, op->seen.detail ? op->seen.detail : "");
-    record_close(op->seen.record, result_name(result), result_succeeded(result),
+    record_close(op->seen.record, result_name(result),
+                 result_succeeded(result) || result == RESULT_NOT_IN_CGROUP,
                  clock_wall(op->resizer->app->clock));
     write_record(op, false);
 }
@@ -235,7 +239,7 @@ static void advance(Operation *op, Got got) {
         break;
     case STEP_PATCH:
         if (op->owner->still_allowed(&op->seen, op->data))
-            call_pod(op, KUBE_PATCH, "resize", resize_patch(op->seen.pod, op->seen.record, false));
+            call_pod(op, KUBE_PATCH, "resize", resize_patch(op->seen.pod, op->seen.record, FORWARD));
         else
             advance(op, GOT_STALE_INTENT);
         break;
@@ -248,7 +252,10 @@ static void advance(Operation *op, Got got) {
         check_progress(op);
         break;
     case STEP_UNDO:
-        call_pod(op, KUBE_PATCH, "resize", resize_patch(op->seen.pod, op->seen.record, true));
+        call_pod(
+            op, KUBE_PATCH, "resize",
+            resize_patch(op->seen.pod, op->seen.record,
+                         can_lower_memory_limit(op->resizer->app->cluster) ? BACK : BACK_BUT_MEMORY_LIMIT));
         break;
     case STEP_RECORD_RESULT:
         write_result(op);
@@ -286,12 +293,44 @@ Duration resizer_rest(const Resizer *resizer, const Pod *pod) {
     return (Duration){ MAX(left.usec, 0) };
 }
 
-static gboolean started_with(G_GNUC_UNUSED void *uid, void *op, void *data) {
-    return ((Operation *)op)->data == data;
+static bool plan_nothing(G_GNUC_UNUSED Resize *resize, G_GNUC_UNUSED const Node *node,
+                         G_GNUC_UNUSED void *data) {
+    return false;
 }
 
-void resizer_abandon(Resizer *resizer, const void *data) {
-    g_hash_table_foreach_remove(resizer->operations, started_with, (void *)data);
+static bool allow_nothing(G_GNUC_UNUSED const Resize *resize, G_GNUC_UNUSED void *data) {
+    return false;
+}
+
+static void tell_nobody(G_GNUC_UNUSED const Resize *resize, G_GNUC_UNUSED void *data) {
+}
+
+/* Starts nothing, but sees through what was written: a size left pending would reserve room for ever. */
+static const ResizeOwner nobody = { plan_nothing, allow_nothing, tell_nobody };
+
+static void disown(G_GNUC_UNUSED void *uid, void *value, void *data) {
+    Operation *op = value;
+
+    if (op->data == data) {
+        op->owner = &nobody;
+        op->data = NULL;
+    }
+}
+
+void resizer_disown(Resizer *resizer, const void *data) {
+    g_hash_table_foreach(resizer->operations, disown, (void *)data);
+}
+
+/* Open records that no policy takes up, because it is gone, paused or invalid. */
+static void adopt_orphans(void *data) {
+    Resizer *resizer = data;
+    KubeIter pods = kube_cache_all(resizer->app->cluster->cache[CACHE_PODS]);
+
+    for (const Pod *pod = NULL; (pod = kube_iter_next(&pods));)
+        if (record_looks_open(labels_get(&pod->meta.annotations, RECORD_ANNOTATION)) &&
+            !pod_is_finished(pod) && !resizer_find(resizer, pod) && !resizer_rest(resizer, pod).usec)
+            resizer_start(resizer, pod, &nobody, NULL);
+    timer_set(resizer->orphan_timer, ORPHAN_INTERVAL);
 }
 
 void resizer_look_again(const Pod *pod, void *data) {
@@ -318,7 +357,9 @@ Resizer *resizer_new(Aggregator *app) {
         .app = app,
         .operations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, operation_free),
         .rests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .orphan_timer = timer_new(app->loop, "orphans", adopt_orphans, resizer),
     };
+    timer_set(resizer->orphan_timer, ORPHAN_INTERVAL);
     kube_cache_subscribe(app->cluster->cache[CACHE_PODS], on_pod, NULL, resizer);
     return resizer;
 }
@@ -327,6 +368,7 @@ void resizer_free(Resizer *resizer) {
     if (!resizer)
         return;
     kube_cache_unsubscribe(resizer->app->cluster->cache[CACHE_PODS], resizer);
+    timer_free(resizer->orphan_timer);
     g_hash_table_unref(resizer->operations);
     g_hash_table_unref(resizer->rests);
     g_free(resizer);

@@ -40,8 +40,8 @@ const Resize *resizer_find(const Resizer *resizer, const Pod *pod);
 /* How long the pod should be left alone after attempts that did not succeed; zero if not at all. */
 Duration resizer_rest(const Resizer *resizer, const Pod *pod);
 
-/* Drops the resizes that were started with this data, without a call to their owner. */
-void resizer_abandon(Resizer *resizer, const void *data);
+/* The owner with this data is not called again. Its resizes are still finished, or undone. */
+void resizer_disown(Resizer *resizer, const void *data);
 
 /* A MeasuredFunc, whose data is the Resizer. */
 void resizer_look_again(const Pod *pod, void *data);

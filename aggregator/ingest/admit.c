@@ -9,8 +9,16 @@
 #define FORGET_TIME MINUTES(10)
 #define DEFAULT_REPORT_INTERVAL SECONDS(10)
 
+/* One thing that a report says of one container: a summary or an event. */
 typedef struct {
-    WallTime end;
+    const ProtobufCMessage *message;
+    WallTime made_at;
+    Duration window;
+} Item;
+
+typedef struct {
+    const ProtobufCMessageDescriptor *type;
+    WallTime made_at;
     Duration window;
     size_t size;
     uint8_t packed[];
@@ -71,17 +79,32 @@ static const Pod *pod_with(const Admit *admit, const char *container_id, const c
     return found;
 }
 
+static void record_event(const Admit *admit, const Pod *pod, const HistoryKey *key, Item item) {
+    const Wire__Event *event = (const Wire__Event *)item.message;
+
+    history_store_record_event(admit->app->history, event,
+                               wall_add(item.made_at, (Duration){ -(int64_t)event->age_usec }));
+    if (event->kind == WIRE__EVENT__KIND__OOM_KILL) {
+        log_info("pod %s/%s: container %s was OOM-killed", key->namespace, pod->meta.name, key->container);
+        metrics_add(admit->app->metrics, METRIC_OOM_KILLS, LABELS(key->namespace, key->name, key->container),
+                    1);
+    }
+}
+
 /* False if the pod's owner is not known yet. */
-static bool record(const Admit *admit, const Pod *pod, const Wire__ContainerSummary *summary, WallTime end,
-                   Duration window) {
+static bool record(const Admit *admit, const Pod *pod, const char *container_id, Item item) {
     Owner owner;
 
     if (!cluster_top_owner(admit->app->cluster, pod, &owner))
         return false;
 
-    const Container *container = pod_container_by_id(pod, summary->container_id);
-    HistoryKey key = { pod->meta.namespace, owner.kind, owner.name, container->name };
-    history_store_record(admit->app->history, &key, summary, end, window);
+    HistoryKey key = { pod->meta.namespace, owner.kind, owner.name,
+                       pod_container_by_id(pod, container_id)->name };
+    if (item.message->descriptor == &wire__event__descriptor)
+        record_event(admit, pod, &key, item);
+    else
+        history_store_record(admit->app->history, &key, (const Wire__ContainerSummary *)item.message,
+                             item.made_at, item.window);
     count(admit, "recorded");
     admit->measured(pod, admit->data);
     return true;
@@ -93,10 +116,10 @@ static void release(const Admit *admit, Agent *agent, const Pod *pod, const char
     if (!stranger)
         return;
     for (Held *held = NULL; (held = g_queue_peek_head(&stranger->held));) {
-        Wire__ContainerSummary *summary = wire__container_summary__unpack(NULL, held->size, held->packed);
-        bool recorded = record(admit, pod, summary, held->end, held->window);
+        ProtobufCMessage *message = protobuf_c_message_unpack(held->type, NULL, held->size, held->packed);
+        bool recorded = record(admit, pod, container_id, (Item){ message, held->made_at, held->window });
 
-        wire__container_summary__free_unpacked(summary, NULL);
+        protobuf_c_message_free_unpacked(message, NULL);
         if (!recorded)
             return;
         agent->held_bytes -= held->size;
@@ -105,15 +128,14 @@ static void release(const Admit *admit, Agent *agent, const Pod *pod, const char
     g_hash_table_remove(agent->strangers, container_id);
 }
 
-static void hold(const Admit *admit, Agent *agent, const Wire__ContainerSummary *summary, WallTime end,
-                 Duration window) {
-    Stranger *stranger = g_hash_table_lookup(agent->strangers, summary->container_id);
-    size_t size = wire__container_summary__get_packed_size(summary);
+static void hold(const Admit *admit, Agent *agent, const char *container_id, Item item) {
+    Stranger *stranger = g_hash_table_lookup(agent->strangers, container_id);
+    size_t size = protobuf_c_message_get_packed_size(item.message);
 
     if (!stranger && g_hash_table_size(agent->strangers) < MOST_STRANGERS_PER_NODE) {
         stranger = g_new0(Stranger, 1);
         stranger->first_seen = agent->last_seen;
-        g_hash_table_insert(agent->strangers, g_strdup(summary->container_id), stranger);
+        g_hash_table_insert(agent->strangers, g_strdup(container_id), stranger);
     }
     if (stranger)
         stranger->last_seen = agent->last_seen;
@@ -124,47 +146,26 @@ static void hold(const Admit *admit, Agent *agent, const Wire__ContainerSummary 
     }
 
     Held *held = g_malloc(sizeof *held + size);
-    *held = (Held){ end, window, size };
-    wire__container_summary__pack(summary, held->packed);
+    *held = (Held){ item.message->descriptor, item.made_at, item.window, size };
+    protobuf_c_message_pack(item.message, held->packed);
     g_queue_push_tail(&stranger->held, held);
     agent->held_bytes += size;
 }
 
-static void admit_summary(const Admit *admit, Agent *agent, const Wire__Report *report,
-                          const Wire__ContainerSummary *summary, WallTime end) {
-    const Pod *pod = pod_with(admit, summary->container_id, report->node);
-    Duration window = { (int64_t)report->window_usec };
+static void admit_item(const Admit *admit, Agent *agent, const char *node, const char *container_id,
+                       Item item) {
+    const Pod *pod = pod_with(admit, container_id, node);
 
-    if (pod && g_strcmp0(pod->node, report->node) != 0) {
-        log_debug("node %s reported for pod %s/%s of another node", report->node, pod->meta.namespace,
+    if (pod && g_strcmp0(pod->node, node) != 0) {
+        log_debug("node %s reported for pod %s/%s of another node", node, pod->meta.namespace,
                   pod->meta.name);
         count(admit, "foreign");
         return;
     }
     if (pod)
-        release(admit, agent, pod, summary->container_id);
-    if (!pod || !record(admit, pod, summary, end, window))
-        hold(admit, agent, summary, end, window);
-}
-
-static void admit_event(const Admit *admit, const Wire__Report *report, const Wire__Event *event,
-                        WallTime made_at) {
-    const Pod *pod = pod_with(admit, event->container_id, report->node);
-    Owner owner;
-
-    if (!pod || g_strcmp0(pod->node, report->node) != 0)
-        return;
-    history_store_record_event(admit->app->history, event,
-                               wall_add(made_at, (Duration){ -(int64_t)event->age_usec }));
-    admit->measured(pod, admit->data);
-
-    if (event->kind == WIRE__EVENT__KIND__OOM_KILL && cluster_top_owner(admit->app->cluster, pod, &owner)) {
-        const char *container = pod_container_by_id(pod, event->container_id)->name;
-
-        log_info("pod %s/%s: container %s was OOM-killed", pod->meta.namespace, pod->meta.name, container);
-        metrics_add(admit->app->metrics, METRIC_OOM_KILLS, LABELS(pod->meta.namespace, owner.name, container),
-                    1);
-    }
+        release(admit, agent, pod, container_id);
+    if (!pod || !record(admit, pod, container_id, item))
+        hold(admit, agent, container_id, item);
 }
 
 void admit_report(const Wire__Report *report, WallTime made_at, void *data) {
@@ -182,9 +183,11 @@ void admit_report(const Wire__Report *report, WallTime made_at, void *data) {
         agent->interval.usec = MAX((int64_t)report->window_usec, agent->interval.usec * 3 / 4);
 
     for (size_t i = 0; i < report->n_containers; i++)
-        admit_summary(admit, agent, report, report->containers[i], made_at);
+        admit_item(admit, agent, report->node, report->containers[i]->container_id,
+                   (Item){ &report->containers[i]->base, made_at, { (int64_t)report->window_usec } });
     for (size_t i = 0; i < report->n_events; i++)
-        admit_event(admit, report, report->events[i], made_at);
+        admit_item(admit, agent, report->node, report->events[i]->container_id,
+                   (Item){ &report->events[i]->base, made_at });
 }
 
 Duration admit_report_interval(const Admit *admit, const char *node) {

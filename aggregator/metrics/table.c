@@ -71,7 +71,7 @@ const MetricSpec metric_table[METRIC_COUNT] = {
     [METRIC_INGEST_REPORTS] = { "attune_ingest_reports_total", COUNTER,
         "Reports received from agents, by what became of them.", { "result" } },
     [METRIC_INGEST_CONTAINERS] = { "attune_ingest_containers_total", COUNTER,
-        "Container summaries: recorded, unmatched (no such container), or foreign (another node's).", { "result" } },
+        "Summaries and events: recorded, unmatched (no such container), or foreign (another node's).", { "result" } },
     [METRIC_INGEST_BYTES] = { "attune_ingest_received_bytes_total", COUNTER,
         "Size of the report bodies that were read." },
     [METRIC_INGEST_REPORT_AGE] = { "attune_ingest_report_age_seconds", HISTOGRAM,

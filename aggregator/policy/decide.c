@@ -63,9 +63,10 @@ static PlanContainer container_input(const Target *target, const Pod *pod, const
         .live = container->spec,
         .memory_change_restarts = container->restart_on_resize[RESOURCE_MEMORY],
         .unmeasured = unmeasured_reason(target->run, pod, container),
-        .memory_current = live ? live->memory_current : 0,
     };
 
+    if (live)
+        input.memory_in_use = input.memory_change_restarts ? live->working_set : live->memory_current;
     if (!advice)
         return input;
     input.memory_usage = advice->memory_usage;

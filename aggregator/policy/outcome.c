@@ -27,8 +27,6 @@ static void tell_of_memory_limit(const Target *target, const Container *containe
     } else if (reasons_have(why, REASON_USAGE_FLOOR)) {
         announce(target, REASON_USAGE_FLOOR, container->name);
         count_memory_limit(target->run, lowered ? "clamped_usage" : "skipped_unsafe");
-    } else if (lowered) {
-        count_memory_limit(target->run, "applied");
     }
 }
 
@@ -114,6 +112,8 @@ static void tell_of_container(const Target *target, const Resize *resize,
                                           result == RESULT_APPLIED ? NULL : result_name(result) });
     }
 
+    if (succeeded && container->to.of[RESOURCE_MEMORY].limit < container->from.of[RESOURCE_MEMORY].limit)
+        count_memory_limit(run, "applied");
     if (result != RESULT_APPLIED)
         g_string_append_printf(change, ": %s", result_name(result));
     if (!succeeded && resize->detail)

@@ -110,6 +110,7 @@ static void consider(Round *round, const Pod *pod, const Record *record) {
     for (size_t i = 0; i < decision.plan->count; i++) {
         const ContainerPlan *plan = &decision.plan->containers[i];
 
+        round->unfinished |= plan->reason == REASON_NOT_MEASURED_YET && pod->containers[i].running;
         if (plan->reason > REASON_USAGE && hold(target, plan->reason, pod, pod->containers[i].name, NULL))
             outcome_held(target, plan);
     }
@@ -119,7 +120,7 @@ static void consider(Round *round, const Pod *pod, const Record *record) {
         hold(target, decision.hold, decision.hold >= REASON_COOLDOWN ? NULL : pod, NULL, decision.detail);
     if (decision.wait.usec > 0)
         run_wake(target->run, decision.wait);
-    round->unfinished |= decision.hold == REASON_BUDGET;
+    round->unfinished |= decision.hold == REASON_BUDGET || decision.hold == REASON_ROLLOUT;
 }
 
 static void hold_unmeasurable(const Target *target, const Pod *pod) {
@@ -179,7 +180,7 @@ void round_advance(Target *target) {
     Round round = { target, run->policy->max_concurrent_resizes - target->resizing, target->resizing > 0 };
     for (size_t i = 0; i < target->pods->len; i++)
         visit(&round, target->pods->pdata[i], applies(run) && !shortfall);
-    if (!round.unfinished)
+    if (!round.unfinished && !shortfall)
         stamp_write(target, round.latest);
 
     Duration cooling = cooldown_left(target, target->stamp);

@@ -7,12 +7,14 @@
 
 #include <string.h>
 
+#define DEFAULT_WEIGHT 100
+
 static void run_pass(void *data);
 
 static void target_free(void *data) {
     Target *target = data;
 
-    resizer_abandon(target->run->app->resizer, target);
+    resizer_disown(target->run->app->resizer, target);
     gauges_forget_advice(target);
     kube_call_free(target->stamp_call);
     kube_object_unref(target->workload);
@@ -86,21 +88,18 @@ static bool resolve(PolicyRun *run, GError **error) {
     NamedSpec own = { run_name(run), json_at(run->object->json, "spec") };
     NamedSpec of_namespace = { 0 };
     NamedSpec of_cluster = { 0 };
+    json_t *selector = json_at(own.spec, "targetRef.selector");
 
+    if (selector && !(run->selector = selector_parse(selector, error))) {
+        g_prefix_error(error, "targetRef.selector.");
+        return false;
+    }
     if (!find_defaults(cache[CACHE_NAMESPACE_DEFAULTS], run_namespace(run), &of_namespace, error) ||
         !find_defaults(cache[CACHE_DEFAULTS], NULL, &of_cluster, error))
         return false;
 
-    g_autoptr(Policy) policy = policy_resolve(own, of_namespace, of_cluster, error);
-    if (!policy)
-        return false;
-    if (policy->target.selector &&
-        !(run->selector = selector_parse((json_t *)policy->target.selector, error))) {
-        g_prefix_error(error, "targetRef.selector.");
-        return false;
-    }
-    run->policy = g_steal_pointer(&policy);
-    return true;
+    run->policy = policy_resolve(own, of_namespace, of_cluster, error);
+    return run->policy != NULL;
 }
 
 void run_refresh(PolicyRun *run, const Document *object) {
@@ -127,12 +126,21 @@ void run_wake(PolicyRun *run, Duration delay) {
 }
 
 bool run_selects(const PolicyRun *run, const Meta *workload) {
-    const PolicyTarget *target = run->policy ? &run->policy->target : NULL;
+    const json_t *target = json_at(run->object->json, "spec.targetRef");
+    const char *name = json_string_at(target, "name");
 
-    if (!target || !g_str_equal(target->kind, workload->kind->name))
+    if (g_strcmp0(json_string_at(target, "kind"), workload->kind->name) != 0)
         return false;
-    return target->name ? g_str_equal(target->name, workload->name)
-                        : selector_matches(run->selector, &workload->labels);
+    return name && *name ? g_str_equal(name, workload->name)
+                         : selector_matches(run->selector, &workload->labels);
+}
+
+/* Read from the object, so that a mistake elsewhere in a policy does not hand its workloads to a lighter one.
+ */
+static int64_t weight_of(const PolicyRun *run) {
+    int64_t weight = json_int_at(run->object->json, "spec.weight", 0);
+
+    return weight > 0 ? weight : DEFAULT_WEIGHT;
 }
 
 /* The heavier policy wins, then the first by name, so that the order of arrival plays no part. */
@@ -145,7 +153,7 @@ static const PolicyRun *manager_of(const PolicyRun *run, const Meta *workload) {
         if (!run_selects(rival, workload))
             continue;
 
-        int lead = rival->policy->weight - winner->policy->weight;
+        int64_t lead = weight_of(rival) - weight_of(winner);
         if (lead > 0 || (lead == 0 && strcmp(run_name(rival), run_name(winner)) < 0))
             winner = rival;
     }

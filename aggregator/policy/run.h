@@ -35,7 +35,7 @@ struct PolicyRun {
     const GPtrArray *siblings;
     const Document *object;
     Policy *policy;     /* NULL while the merged settings are invalid */
-    Selector *selector; /* of a policy that has one */
+    Selector *selector; /* of a policy that has one, valid or not */
     GError *problem;    /* why there is no policy */
     GTree *targets;     /* by name */
     Budget budget[RESOURCE_COUNT];
@@ -63,7 +63,7 @@ void run_refresh(PolicyRun *run, const Document *object);
 /* Asks for a pass after this long at the latest. */
 void run_wake(PolicyRun *run, Duration delay);
 
-/* Whether the policy's targetRef names the workload. */
+/* Whether the policy's targetRef names the workload, whether or not the rest of it is valid. */
 bool run_selects(const PolicyRun *run, const Meta *workload);
 
 #define FOR_EACH_TARGET(node, run)                                                                           \

@@ -62,19 +62,17 @@ static Amount within_range(const Slot *slot, Amount amount) {
 
 static Amount usage_floor(const Slot *slot) {
     const PlanContainer *container = slot->container;
-    /* A restart empties the page cache. */
-    Amount used =
-        MAX(container->memory_usage, container->memory_change_restarts ? 0 : container->memory_current);
+    Amount used = MAX(container->memory_usage, container->memory_in_use);
     __int128 margin = ((__int128)used * slot->input->policy->usage_margin_percent + 99) / 100;
 
     return round_up(RESOURCE_MEMORY, used + MAX((Amount)margin, 1));
 }
 
-static Amount lowered_limit(const Slot *slot, Amount wanted) {
-    const Goal *goal = &slot->container->goal[slot->resource];
+static Amount lowered_limit(const Slot *slot, Amount request, Amount wanted) {
     Amount live = slot->live.limit;
 
-    if (!goal->exact && !slot->input->policy->of[slot->resource].allow_decrease)
+    /* Where a bound has forced the request down, the limit follows it. */
+    if (!slot->input->policy->of[slot->resource].allow_decrease && request >= slot->live.request)
         return settle(slot, wanted, live, REASON_DECREASE_NOT_ALLOWED);
     if (slot->container->unmeasured)
         return settle(slot, wanted, live, slot->container->unmeasured);
@@ -97,8 +95,14 @@ static Amount limit_for(const Slot *slot, Amount request) {
         !ratio.limit)
         return slot->live.limit;
 
-    Amount limit = within_range(slot, limit_for_request(slot->resource, ratio, request));
-    return limit < slot->live.limit ? lowered_limit(slot, limit) : limit;
+    /* A limit that the request then had to follow would raise the next limit, and so on without end. */
+    Amount limit =
+        slot->class == CLASS_GUARANTEED ? request : limit_for_request(slot->resource, ratio, request);
+    int64_t max_ratio = slot->input->namespace.container[slot->resource].max_ratio_milli;
+    if (max_ratio && limit > (__int128)request * max_ratio / 1000)
+        limit = MAX(request, round_down(slot->resource, (Amount)((__int128)request * max_ratio / 1000)));
+    limit = within_range(slot, limit);
+    return limit < slot->live.limit ? lowered_limit(slot, request, limit) : limit;
 }
 
 /* The nearest size to `request` that the API server would accept and that is safe to apply. */

@@ -234,3 +234,38 @@ def test_a_setting_that_is_not_acted_on_is_named(world):
     message = world.wait_for_condition("SettingsIgnored", "True", "NotSupported")["message"]
     assert "metricsSource.vpa" in message and "from the agents" in message
     world.wait_for_condition("Ready", "True", "Monitoring")
+
+
+def test_an_invalid_policy_still_keeps_its_workload_from_a_lighter_one(world):
+    world.deployment()
+    world.namespace_defaults(cpu={"maxAllowed": "300m"})
+    world.policy("guard", type="Recommend", weight=1000, cpu={"minAllowed": "400m"},
+                 targetRef={"kind": "Deployment", "name": "web"})
+    world.wait_for_condition("Ready", "False", "InvalidConfig", "guard")
+    world.policy()
+
+    assert "guard" in world.wait_for_hold("PolicyConflict")["message"]
+    assert world.writes("pods", "*") == []
+
+
+def test_a_pending_size_is_put_back_even_if_the_workload_opts_out_meanwhile(world):
+    world.deployment()
+    world.answer_resizes("web", "withhold")
+    world.policy(cpu=pinned("800m"))
+    world.wait_for(lambda: world.requests("cpu") == ["800m"], "the patch")
+
+    world.kube.patch("Deployment", "web", world.namespace,
+                     {"metadata": {"annotations": {"attune.io/skip": "true"}}})
+    world.wait_for_hold("WorkloadOptOut")
+    world.answer_resizes("web", "refuse")
+    world.wait_for(lambda: world.requests("cpu") == ["500m"], "the undo")
+
+
+def test_a_refused_write_is_reported_with_the_servers_words(proxy, world):
+    world.deployment()
+    proxy.answer(403, message="denied by a policy", method="PATCH", path="/pods/[^/]*$")
+    world.policy(cpu=pinned("300m"))
+
+    assert "denied by a policy" in world.wait_for_event("ResizeFailed")["message"]
+    world.wait_for_hold("RetryWait")
+    assert world.requests("cpu") == ["500m"]

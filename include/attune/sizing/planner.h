@@ -22,9 +22,10 @@ typedef struct {
     Sizes live;
     Goal goal[RESOURCE_COUNT];
     bool memory_change_restarts;
-    Reason unmeasured;     /* why no agent sees it now, or 0 if one does */
-    Amount memory_usage;   /* the percentile behind the goal */
-    Amount memory_current; /* page cache included, because that is what the kubelet checks */
+    Reason unmeasured;   /* why no agent sees it now, or 0 if one does */
+    Amount memory_usage; /* the percentile behind the goal */
+    Amount
+        memory_in_use; /* now; with the page cache, as the kubelet checks it, unless a restart empties that */
 } PlanContainer;
 
 /* What the namespace's LimitRanges allow together. Zero is no constraint. */

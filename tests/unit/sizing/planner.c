@@ -127,6 +127,10 @@ static const Case cases[] = {
       .given = cpu_range },
     { "its ratio holds the request up", { { 500, 1000 } }, { { 100 } }, { { 250, 1000 } }, REASON_USAGE,
       .given = cpu_ratio_4 },
+    { "a controlled limit gives way to that ratio", { { 100, 400 } }, { { 200, 1600 } }, { { 200, 800 } },
+      REASON_USAGE, true, .given = cpu_ratio_4 },
+    { "a Guaranteed pod ignores a wider template ratio", { { 100, 100 }, { 64, 64 } }, { { 200, 400 } },
+      { { 200, 200 }, { 64, 64 } }, REASON_USAGE, true },
     { "a range on the pod stops the change", { { 200 } }, { { 300 } }, .reason = REASON_POD_LIMIT_RANGE,
       .given = pod_range },
     { "an unreadable node stops increases", { { 200 } }, { { 300 } }, .reason = REASON_NODE_UNREADABLE,
@@ -168,7 +172,7 @@ static void check(void **state) {
     Policy policy = { .usage_margin_percent = 10 };
     PlanContainer containers[2] = {
         { "app", .live = sizes_of(c->live), .memory_usage = c->usage * MIB,
-          .memory_current = c->current * MIB },
+          .memory_in_use = c->current * MIB },
     };
     PlanInput input = { &policy, containers,        1,
                         true,    { .known = true }, { true, .allocatable = { 8000, 32 * GIB } } };
@@ -197,6 +201,10 @@ static void check(void **state) {
         assert_int_equal(plan->containers[0].step.of[r].limit, want.of[r].limit);
         assert_int_equal(plan->cost[r], MAX(want.of[r].request - containers[0].live.of[r].request, 0));
     }
+
+    containers[0].live = plan->containers[0].target;
+    g_autofree Plan *from_target = plan_pod(&input);
+    assert_false(from_target->changes);
 }
 
 static void every_reason_has_a_name_and_a_sentence(G_GNUC_UNUSED void **state) {
