@@ -4,6 +4,9 @@ import pytest
 
 from world import amount
 
+# At these sizes neither a step cap nor the dead band hides a change of overhead or bound.
+SENSITIVE = {"requests": {"cpu": "300m", "memory": "220Mi"}, "usage": {"cpu": "100m", "memory": "100Mi"}}
+
 
 def wait_for_setting(world, resource, path, want, policy="web"):
     """Waits until the explanation in status shows that a value is in force."""
@@ -35,7 +38,7 @@ def test_a_policy_and_a_default_both_apply_and_the_policy_stays_as_submitted(wor
 
 
 def test_changing_or_deleting_a_default_reaches_the_policy(world):
-    world.deployment()
+    world.deployment(requests={"cpu": "500m", "memory": "100Mi"}, usage={"cpu": "100m", "memory": "200Mi"})
     world.cluster_defaults(memory={"maxAllowed": "76M"})
     policy = world.policy(type="Recommend", cpu={"maxAllowed": "2"}, updateStrategy={"cooldown": "1h"})
     wait_for_setting(world, "memory", "bounds.max", "76M")
@@ -50,7 +53,7 @@ def test_changing_or_deleting_a_default_reaches_the_policy(world):
 
 
 def test_a_value_steps_down_a_layer_each_time_it_is_removed(world):
-    world.deployment()
+    world.deployment(**SENSITIVE)
     world.cluster_defaults(cpu={"overhead": "3"})
     world.namespace_defaults(cpu={"overhead": "2"})
     world.policy(type="Recommend", cpu={"overhead": "1"})
@@ -63,7 +66,7 @@ def test_a_value_steps_down_a_layer_each_time_it_is_removed(world):
 
 
 def test_only_the_first_defaults_object_by_name_counts(world):
-    world.deployment()
+    world.deployment(**SENSITIVE)
     world.namespace_defaults("b", cpu={"overhead": "2"}, memory={"overhead": "2"})
     world.namespace_defaults("a", cpu={"overhead": "1"})
     world.policy(type="Recommend")
@@ -90,13 +93,13 @@ def test_an_override_touches_neither_another_policy_nor_the_defaults(world, orde
     own = {"plain": {}, "special": {"overhead": "9"}}
     defaults = world.namespace_defaults(cpu={"overhead": "3"})
     for name in order:
-        world.deployment(name)
+        world.deployment(name, **SENSITIVE)
         world.policy(name, type="Recommend", cpu=own[name])
         world.wait_for(lambda: world.recommendation(name), f"a recommendation for {name}")
 
-    defaults = world.edit("AttuneNamespaceDefaults", "team", memory={"overhead": "4"})
+    defaults = world.edit("AttuneNamespaceDefaults", "team", memory={"overhead": "40"})
     for name, overhead in [("plain", 3), ("special", 9)]:
-        wait_for_setting(world, "memory", "overhead", 4, name)
+        wait_for_setting(world, "memory", "overhead", 40, name)
         wait_for_setting(world, "cpu", "overhead", overhead, name)
     assert world.kube.get("AttuneNamespaceDefaults", "team", world.namespace) == defaults
 
