@@ -17,6 +17,7 @@ ROOT = "/sys/fs/cgroup/agent-test"
 PODS = f"{ROOT}/kubepods/burstable"
 # On a crowded host an emulated CPU can stand still for long, which the agent would count against its budget.
 QUICK = ["--report-interval=1s", "--sweep-budget=1s"]
+EBPF_IN_USE = ("sampling with the eBPF sweep", "tracing OOM kills", "tracing reclaim stalls")
 
 
 @dataclasses.dataclass
@@ -152,7 +153,7 @@ def peak_bytes(summaries):
 def test_ebpf_is_chosen_where_it_works_and_the_fallback_says_why(agents):
     for name, agent in agents.items():
         assert wait_for(lambda: agent.reports, "a report")[0].agent.sampler == name
-    for line in ("sampling with the eBPF sweep", "tracing OOM kills", "tracing reclaim stalls"):
+    for line in EBPF_IN_USE:
         assert line in agents["bpf"].log()
     assert "sampling from cgroup files: cannot load the eBPF sweep" in agents["files"].log()
     assert "CAP_BPF" in agents["files"].log()
@@ -407,3 +408,20 @@ def test_once_lists_a_real_pod_and_its_oom_kill_arrives_through_ebpf(node, names
         # The pod's limit equals the container's, and the pause container counts against it too.
         assert event.oom_scope in (event.CONTAINER, event.POD)
         assert event.limits.memory_bytes == 48 * MIB
+
+
+@pytest.mark.parametrize("arguments, status, complaint", [
+    ("", 2, "--aggregator is required"),
+    ("--sampler fast", 2, '"fast" is not auto, bpf or files'),
+    ("--report-interval 1ms", 2, "is not between 1s and 10m"),
+    ("--once --cgroup-root /nowhere", 1, "/nowhere: No such file or directory"),
+])
+def test_a_mistake_gets_one_message(node, programs, arguments, status, complaint):
+    result = node.run(f"attune-agent {arguments}", check=False)
+    assert (result.returncode, result.stdout, result.stderr.count(complaint)) == (status, "", 1)
+
+
+def test_the_charts_pod_may_load_every_ebpf_program(installed):
+    wait_for(lambda: "containers under /host/cgroup" in installed.logs("attune-agent"), "the agent to start")
+    for line in EBPF_IN_USE:
+        assert line in installed.logs("attune-agent")
