@@ -9,8 +9,8 @@
 
 /* So many ended containers close the window early, which bounds what a storm of short jobs can hold. */
 #define MAX_ENDED 512
-/* A pod is not called unmeasurable while it may only be starting or stopping. */
-#define CENSUS_INTERVAL MINUTES(1)
+/* A pod is not called unmeasurable while it may only be starting, which a busy node makes slow. */
+#define CENSUS_INTERVAL MINUTES(5)
 
 typedef struct {
     uint64_t cgroup_id;
