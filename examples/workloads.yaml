@@ -23,7 +23,7 @@ spec:
             - -c
             - |
               dd if=/dev/zero of=/dev/shm/data bs=1M count=16
-              while sleep 1; do head -c 65536 /dev/shm/data | md5sum; done >/dev/null
+              while sleep 2; do head -c 65536 /dev/shm/data | md5sum; done >/dev/null
           resources:
             requests: {cpu: "1", memory: 256Mi}
             limits: {cpu: 1500m, memory: 512Mi}

@@ -147,7 +147,7 @@ def test_a_resize_reaches_the_cgroup_with_no_restart(outcomes, workload):
     assert after.container["containerID"] == before.container["containerID"]
     assert after.container["restartCount"] == 0
     assert (after.cpu_weight - before.cpu_weight) * direction > 0
-    # systemd rounds a CPU quota up to 10 millicores.
+    # The runtime may round a CPU quota up to 10 millicores.
     assert 0 <= after.limits["cpu"] - amount("cpu", wanted["limits"]["cpu"]) < 10
     assert after.limits["memory"] == amount("memory", wanted["limits"]["memory"])
     for resource in ("cpu", "memory"):
