@@ -9,6 +9,7 @@
 
 typedef struct Admit Admit;
 typedef struct Events Events;
+typedef struct Guards Guards;
 typedef struct Resizer Resizer;
 
 typedef struct {
@@ -21,5 +22,6 @@ typedef struct {
     HistoryStore *history;
     Admit *admit;
     Events *events;
+    Guards *guards;
     Resizer *resizer;
 } Aggregator;

@@ -21,6 +21,16 @@ static const Setting settings[] = {
       "The account that may report" },
     { "tls-names", setting_string, FIELD(tls_names), NULL, "NAME,...",
       "More names or addresses for the serving certificate" },
+    { "dry-run", setting_bool, FIELD(guards.dry_run), NULL, NULL,
+      "Plan and report, but change no pod, workload or HPA" },
+    { "max-resizes-per-minute", setting_count, FIELD(guards.max_resizes_per_minute), "600", "COUNT",
+      "Over the whole cluster; 0 is no cap" },
+    { "max-cpu-increase-per-minute", setting_cpu, FIELD(guards.max_increase_per_minute[RESOURCE_CPU]), NULL,
+      "CPU", "Caps the growth of requests over the whole cluster" },
+    { "max-memory-increase-per-minute", setting_memory,
+      FIELD(guards.max_increase_per_minute[RESOURCE_MEMORY]), NULL, "BYTES", "The same for memory" },
+    { "rival-lease", setting_string, FIELD(guards.rival_lease), "*attune.io", "PATTERN",
+      "Nothing is applied while a Lease with such a name is held" },
     { "log-level", setting_log_level, FIELD(log_level), "info", "LEVEL", "error, warning, info or debug" },
 };
 
@@ -31,7 +41,7 @@ Config config_from_arguments(int argc, char **argv) {
         settings,
         G_N_ELEMENTS(settings),
     };
-    Config config = { 0 };
+    Config config = { .guards.max_increase_per_minute = { BUDGET_UNLIMITED, BUDGET_UNLIMITED } };
 
     settings_parse_or_exit(&line, argc, argv, &config, NULL);
     return config;

@@ -1,6 +1,7 @@
 /* The aggregator's command line. */
 #pragma once
 
+#include "aggregator/guard/guards.h"
 #include "attune/base/log.h"
 #include "attune/base/units.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     const char *health_address;
     const char *agent_service_account;
     const char *tls_names;
+    GuardOptions guards;
     LogLevel log_level;
 } Config;
 

@@ -70,6 +70,7 @@ static bool start_core(Process *process, const Config *config, GError **error) {
     app->api = kube_pool_new(app->loop, process->client, API_THREADS);
     app->cluster = cluster_new(app->loop, process->client, app->api);
     app->events = events_new(app);
+    app->guards = guards_new(app, config->namespace, &config->guards);
     app->resizer = resizer_new(app);
     app->admit = admit_new(app, resizer_look_again, app->resizer);
     return true;
@@ -133,6 +134,7 @@ static void process_clear(Process *process) {
     controller_free(process->controller);
     admit_free(app->admit);
     resizer_free(app->resizer);
+    guards_free(app->guards);
     events_free(app->events);
     cluster_free(app->cluster);
     kube_pool_free(app->api);

@@ -7,7 +7,7 @@ aggregator_needs = [
 ]
 
 aggregator_sources = []
-foreach part : ['apply', 'cluster', 'history', 'ingest', 'metrics', 'policy', 'tls']
+foreach part : ['apply', 'cluster', 'guard', 'history', 'ingest', 'metrics', 'policy', 'tls']
     subdir(part)
 endforeach
 

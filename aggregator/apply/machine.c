@@ -12,6 +12,7 @@ const char *result_name(Result result) {
         [RESULT_INFEASIBLE] = "infeasible",
         [RESULT_TIMED_OUT] = "timed_out",
         [RESULT_DROPPED] = "dropped",
+        [RESULT_NOTED] = "noted",
         [RESULT_POD_UNREADABLE] = "pod_unreadable",
         [RESULT_INTERRUPTED] = "interrupted",
     };
@@ -42,15 +43,21 @@ static Step next_step(ResizeMachine *machine, Got got) {
         return stop(machine, got);
     if (got == GOT_STALE_INTENT)
         return with_result(machine, RESULT_DROPPED, STEP_RECORD_RESULT);
+    if (got == GOT_UNDER_WAY)
+        return STEP_AWAIT_KUBELET;
 
     switch (machine->step) {
     case STEP_READ_POD:
-        if (got == GOT_UNDER_WAY)
-            return STEP_AWAIT_KUBELET;
         return got == GOT_OK ? STEP_READ_NODE : with_result(machine, RESULT_POD_UNREADABLE, STEP_END);
     case STEP_READ_NODE: /* without the node, the plan may still shrink the pod */
+        return got == GOT_CRITICAL ? STEP_READ_NEIGHBOURS : STEP_PLAN;
+    case STEP_READ_NEIGHBOURS:
         return STEP_PLAN;
+    case STEP_RECORD_NOTE:
+        return got == GOT_OK ? with_result(machine, RESULT_NOTED, STEP_END) : stop(machine, got);
     case STEP_PLAN:
+        if (got == GOT_NOTE)
+            return STEP_RECORD_NOTE;
         return got == GOT_OK ? STEP_RECORD_INTENT : STEP_END;
     case STEP_RECORD_INTENT:
         if (got == GOT_REFUSED)

@@ -10,7 +10,9 @@
 typedef enum {
     STEP_READ_POD,
     STEP_READ_NODE,
-    STEP_PLAN, /* again, from what was just read */
+    STEP_READ_NEIGHBOURS,
+    STEP_PLAN,        /* again, from what was just read */
+    STEP_RECORD_NOTE, /* the record changes, but no size does */
     STEP_RECORD_INTENT,
     STEP_PATCH,
     STEP_AWAIT_KUBELET,
@@ -26,6 +28,8 @@ typedef enum {
     GOT_CONFLICT,
     GOT_REFUSED,
     GOT_POD_GONE,
+    GOT_CRITICAL, /* the node was read, but the pod needs a fresh look at its neighbours too */
+    GOT_NOTE,
     GOT_UNDER_WAY,    /* the pod already has the sizes of a recorded intent */
     GOT_NO_CHANGE,    /* and no intent is recorded */
     GOT_STALE_INTENT, /* an intent is recorded that is not to be carried out, or that someone overwrote */
@@ -43,6 +47,7 @@ typedef enum {
     RESULT_INFEASIBLE,
     RESULT_TIMED_OUT,
     RESULT_DROPPED,
+    RESULT_NOTED,
     RESULT_POD_UNREADABLE,
     RESULT_INTERRUPTED,
 } Result;

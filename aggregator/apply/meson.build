@@ -3,4 +3,5 @@ aggregator_sources += files(
     'progress.c',
     'record.c',
     'resizer.c',
+    'tracking.c',
 )

@@ -6,6 +6,8 @@
 
 #define REFUSED_ANY_TEXT "any"
 
+static const char *const deed_names[] = { NULL, "revert", "boost", "unboost" };
+
 static void put_amount(json_t *object, const char *group, Resource r, json_t *amount) {
     g_autofree char *path = g_strconcat(group, ".", resource_name(r), NULL);
 
@@ -46,7 +48,17 @@ static Sizes sizes_from_json(const json_t *object) {
 }
 
 static void clear_container(void *data) {
-    g_free(((RecordedContainer *)data)->name);
+    RecordedContainer *container = data;
+
+    g_free(container->name);
+    g_free(container->reverted);
+}
+
+static Deed deed_named(const char *name) {
+    for (Deed deed = 0; deed < G_N_ELEMENTS(deed_names); deed++)
+        if (g_strcmp0(name, deed_names[deed]) == 0)
+            return deed;
+    return DEED_RESIZE;
 }
 
 Record *record_parse(const char *annotation) {
@@ -57,6 +69,9 @@ Record *record_parse(const char *annotation) {
 
     *record = (Record){
         .policy = g_strdup(json_string_at(doc, "policy")),
+        .workload = g_strdup(json_string_at(doc, "workload")),
+        .generation = json_int_at(doc, "generation", 0),
+        .deed = deed_named(json_string_at(doc, "deed")),
         .started = json_time_at(doc, "started"),
         .result = g_strdup(json_string_at(doc, "result")),
         .applied = json_time_at(doc, "applied"),
@@ -72,6 +87,10 @@ Record *record_parse(const char *annotation) {
             .original = sizes_from_json(json_at(entry, "original")),
             .from = sizes_from_json(json_at(entry, "from")),
             .to = sizes_from_json(json_at(entry, "to")),
+            .watched = json_time_at(entry, "watched"),
+            .safe = sizes_from_json(json_at(entry, "safe")),
+            .restarts = (int)(json_int_at(entry, "restarts", 0) & (INT32_MAX >> 1)),
+            .reverted = g_strdup(json_string_at(entry, "reverted")),
         };
         FOR_EACH_RESOURCE (r)
             container.rest[r] = get_amount(entry, "rest", r);
@@ -93,18 +112,20 @@ static json_t *container_to_json(const RecordedContainer *container) {
     }
     FOR_EACH_RESOURCE (r)
         put_if_set(entry, "rest", r, container->rest[r]);
+    if (container->watched.usec) {
+        json_put(entry, "watched", json_from_time(container->watched));
+        json_put(entry, "safe", sizes_to_json(&container->safe));
+        json_put(entry, "restarts", json_integer(container->restarts));
+        json_put(entry, "reverted", json_string(container->reverted));
+    }
     return entry;
-}
-
-static json_t *time_to_json(WallTime time) {
-    return time.usec ? json_string(wall_time_format_micro(time).s) : NULL;
 }
 
 char *record_to_text(const Record *record) {
     json_t *containers = json_object();
     json_auto_t *doc = json_pack("{s:s*,s:o*,s:s*,s:o*,s:o}", "policy", record->policy, "started",
-                                 time_to_json(record->started), "result", record->result, "applied",
-                                 time_to_json(record->applied), "containers", containers);
+                                 json_from_time(record->started), "result", record->result, "applied",
+                                 json_from_time(record->applied), "containers", containers);
 
     for (size_t i = 0; i < record->containers->len; i++) {
         const RecordedContainer *container = record_container_at(record, i);
@@ -116,6 +137,10 @@ char *record_to_text(const Record *record) {
             put_amount(doc, "refused", r, json_string(REFUSED_ANY_TEXT));
         put_if_set(doc, "refused", r, record->refused[r]);
     }
+    json_put(doc, "deed", json_string(deed_names[record->deed]));
+    json_put(doc, "workload", json_string(record->workload));
+    if (record->generation)
+        json_put(doc, "generation", json_integer(record->generation));
     return json_to_text(doc);
 }
 
@@ -123,6 +148,7 @@ void record_free(Record *record) {
     if (!record)
         return;
     g_free(record->policy);
+    g_free(record->workload);
     g_free(record->result);
     g_array_unref(record->containers);
     g_free(record);
@@ -135,15 +161,17 @@ RecordedContainer *record_container(const Record *record, const char *name) {
     return NULL;
 }
 
-void record_open(Record *record, const char *policy, WallTime now) {
+void record_open(Record *record, Deed deed, const char *policy, WallTime now) {
     g_free(record->policy);
     record->policy = g_strdup(policy);
     g_clear_pointer(&record->result, g_free);
+    record->deed = deed;
     record->started = now;
     for (size_t i = 0; i < record->containers->len; i++) {
         RecordedContainer *container = record_container_at(record, i);
 
-        *container = (RecordedContainer){ .name = container->name, .original = container->original };
+        container->from = container->to = (Sizes){ 0 };
+        memset(container->rest, 0, sizeof container->rest);
     }
 }
 
@@ -160,9 +188,25 @@ RecordedContainer *record_add(Record *record, const char *name, const Sizes *fro
     return container;
 }
 
-void record_close(Record *record, const char *result, bool sizes_stay, WallTime now) {
+void record_unwatch(RecordedContainer *container) {
+    container->watched = (WallTime){ 0 };
+    g_clear_pointer(&container->reverted, g_free);
+}
+
+void record_close(Record *record, Result result, WallTime now) {
     g_free(record->result);
-    record->result = g_strdup(result);
-    if (sizes_stay)
-        record->applied = now;
+    record->result = g_strdup(result_name(result));
+    if (result_succeeded(result) || result == RESULT_NOT_IN_CGROUP) {
+        if (record->deed == DEED_RESIZE)
+            record->applied = now;
+        return;
+    }
+    for (size_t i = 0; i < record->containers->len; i++) {
+        RecordedContainer *container = record_container_at(record, i);
+
+        if (container->watched.usec == record->started.usec)
+            record_unwatch(container);
+        else if (recorded_change(container))
+            g_clear_pointer(&container->reverted, g_free);
+    }
 }

@@ -2,22 +2,37 @@
  * outlasts the aggregator and goes with the pod. docs/resizing.md gives the format. */
 #pragma once
 
+#include "aggregator/apply/machine.h"
 #include "attune/base/json.h"
 
 #define RECORD_ANNOTATION "attune.io/resize"
+
+typedef enum {
+    DEED_RESIZE,
+    DEED_REVERT,
+    DEED_BOOST,
+    DEED_UNBOOST,
+} Deed;
 
 typedef struct {
     char *name;
     Sizes original;              /* before any resize of ours */
     Sizes from, to;              /* of the latest resize; equal if that left the container alone */
     Amount rest[RESOURCE_COUNT]; /* a request still to be reached, which a rate cap cut short */
+
+    WallTime watched; /* since when it is under observation, or 0 */
+    Sizes safe;       /* what a revert goes back to */
+    int restarts;     /* the count that is not to be held against the resize */
+    char *reverted;   /* the verdict, or NULL */
 } RecordedContainer;
 
 typedef struct {
-    char *policy;
+    char *policy, *workload;
+    int64_t generation; /* of the policy, at the latest ordinary resize */
+    Deed deed;
     WallTime started;
     char *result;                   /* NULL while the resize is an intent or under way */
-    WallTime applied;               /* the end of the latest resize whose sizes stayed, or 0 */
+    WallTime applied;               /* the end of the latest ordinary resize whose sizes stayed, or 0 */
     Amount refused[RESOURCE_COUNT]; /* as in PlanInput */
     GArray *containers;             /* of RecordedContainer */
 } Record;
@@ -46,10 +61,14 @@ static inline bool recorded_change(const RecordedContainer *container) {
 /* NULL if we have never resized it. */
 RecordedContainer *record_container(const Record *record, const char *name);
 
-/* Opens a new resize, which changes nothing until record_add() is called. Original sizes carry over. */
-void record_open(Record *record, const char *policy, WallTime now);
+/* Opens a new resize, which changes nothing until record_add() is called. Original sizes and observations
+ * carry over. */
+void record_open(Record *record, Deed deed, const char *policy, WallTime now);
 RecordedContainer *record_add(Record *record, const char *name, const Sizes *from, const Sizes *to);
-void record_close(Record *record, const char *result, bool sizes_stay, WallTime now);
+
+/* If the new sizes did not stay, neither does the observation or the verdict that came with them. */
+void record_close(Record *record, Result result, WallTime now);
+void record_unwatch(RecordedContainer *container);
 
 /* A container's `resources`, with CPU and memory only. Absent amounts are left out. */
 json_t *sizes_to_json(const Sizes *sizes);

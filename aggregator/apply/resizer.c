@@ -1,7 +1,9 @@
 #include "aggregator/apply/resizer.h"
 
 #include "aggregator/apply/progress.h"
+#include "aggregator/apply/tracking.h"
 #include "aggregator/cluster/facts.h"
+#include "aggregator/guard/guards.h"
 #include "attune/base/backoff.h"
 
 #define KUBELET_DEADLINE MINUTES(5)
@@ -11,9 +13,7 @@
 typedef struct {
     Resize seen;
     Resizer *resizer;
-    const ResizeOwner *owner;
-    void *data;
-    const Node *node;
+    ResizeOptions options;
     bool recorded; /* the pod may carry an open record */
     KubeCall *call;
     Timer *deadline;
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     Backoff after_race, after_refusal;
     MonoTime until;
+    bool urgent; /* the last attempt was */
 } Rest;
 
 struct Resizer {
@@ -39,9 +40,11 @@ static void operation_free(void *data) {
 
     kube_call_free(op->call);
     timer_free(op->deadline);
-    kube_object_unref(op->node);
+    kube_object_unref(op->seen.node);
     kube_object_unref(op->seen.pod);
     record_free(op->seen.record);
+    g_clear_pointer(&op->seen.neighbours, g_ptr_array_unref);
+    json_decref(op->seen.annotations);
     g_free(op->seen.detail);
     g_free(op);
 }
@@ -89,7 +92,8 @@ static void on_pod_reply(json_t *reply, const GError *error, void *data) {
     } else if (op->seen.machine.step == STEP_READ_POD) {
         op->seen.record = record_of(pod);
         op->recorded = record_is_open(op->seen.record);
-        if (op->recorded && spec_has_intent(pod, op->seen.record))
+        op->seen.under_way = op->recorded && spec_has_intent(pod, op->seen.record);
+        if (op->seen.under_way && (!op->seen.urgent || op->seen.record->deed == DEED_REVERT))
             got = GOT_UNDER_WAY;
     }
     advance(op, got);
@@ -98,8 +102,11 @@ static void on_pod_reply(json_t *reply, const GError *error, void *data) {
 static void on_node_reply(json_t *reply, G_GNUC_UNUSED const GError *error, void *data) {
     Operation *op = data;
 
-    op->node = reply ? kube_object_parse(&kube_nodes, reply, NULL) : NULL;
-    advance(op, op->node ? GOT_OK : GOT_NO_ANSWER);
+    op->seen.node = reply ? kube_object_parse(&kube_nodes, reply, NULL) : NULL;
+    if (op->seen.node)
+        advance(op, pod_is_critical(op->seen.pod) ? GOT_CRITICAL : GOT_OK);
+    else
+        advance(op, GOT_NO_ANSWER);
 }
 
 /* Takes the body. */
@@ -118,26 +125,75 @@ static void read_node(Operation *op) {
     op->call = kube_call_async(op->resizer->app->api, &(KubeRequest){ KUBE_GET, path }, on_node_reply, op);
 }
 
-/* The intent is conditional on the very pod that was planned for; the result only on its identity. */
-static void write_record(Operation *op, bool intent) {
-    const Meta *meta = &op->seen.pod->meta;
-    g_autofree char *text = record_to_text(op->seen.record);
+static void on_neighbours_reply(json_t *reply, G_GNUC_UNUSED const GError *error, void *data) {
+    Operation *op = data;
+    json_t *item = NULL;
+    size_t i = 0;
 
+    op->seen.neighbours = g_ptr_array_new_with_free_func((GDestroyNotify)kube_object_unref);
+    json_array_foreach (json_at(reply, "items"), i, item) {
+        Pod *pod = kube_object_parse(&kube_pods, item, NULL);
+
+        if (pod)
+            g_ptr_array_add(op->seen.neighbours, pod);
+    }
+    /* Without its pods, the room on the node is unknown. */
+    if (!reply)
+        kube_object_unref(g_steal_pointer(&op->seen.node));
+    advance(op, reply ? GOT_OK : GOT_NO_ANSWER);
+}
+
+static void read_neighbours(Operation *op) {
+    g_autofree char *node = g_uri_escape_string(op->seen.pod->node, NULL, false);
+    g_autofree char *path = g_strconcat("/api/v1/pods?fieldSelector=spec.nodeName%3D", node, NULL);
+
+    op->call =
+        kube_call_async(op->resizer->app->api, &(KubeRequest){ KUBE_GET, path }, on_neighbours_reply, op);
+}
+
+/* What was planned is conditional on the very pod that it was planned for; a result only on its identity. */
+static void write_record(Operation *op, WallTime resized_at) {
+    const Meta *meta = &op->seen.pod->meta;
+    json_t *metadata =
+        tracking_patch(op->seen.record, op->seen.record->deed == DEED_RESIZE ? resized_at : (WallTime){ 0 });
+
+    if (op->seen.machine.step == STEP_RECORD_RESULT) {
+        json_put(metadata, "uid", json_string(meta->uid));
+    } else {
+        json_put(metadata, "resourceVersion", json_string(meta->resource_version));
+        json_object_update(json_at(metadata, "annotations"), op->seen.annotations);
+    }
     op->recorded = true;
-    call_pod(op, KUBE_PATCH, NULL,
-             json_pack("{s:{s:s,s:{s:s}}}", "metadata", intent ? "resourceVersion" : "uid",
-                       intent ? meta->resource_version : meta->uid, "annotations", RECORD_ANNOTATION, text));
+    call_pod(op, KUBE_PATCH, NULL, json_pack("{s:o}", "metadata", metadata));
 }
 
 static void write_result(Operation *op) {
     Result result = op->seen.machine.result;
+    WallTime now = clock_wall(op->resizer->app->clock);
 
     if (result == RESULT_INFEASIBLE)
         note_refusal(op->seen.pod, op->seen.record, op->seen.detail ? op->seen.detail : "");
-    record_close(op->seen.record, result_name(result),
-                 result_succeeded(result) || result == RESULT_NOT_IN_CGROUP,
-                 clock_wall(op->resizer->app->clock));
-    write_record(op, false);
+    record_close(op->seen.record, result, now);
+    /* The observation counts from when the new size is in force. */
+    write_record(op, result_succeeded(result) ? now : (WallTime){ 0 });
+}
+
+static Got plan(Operation *op) {
+    Got got = op->options.owner->plan(&op->seen, op->options.data);
+
+    if (got != GOT_NO_CHANGE)
+        return got;
+    if (op->seen.under_way)
+        return GOT_UNDER_WAY;
+    return op->recorded ? GOT_STALE_INTENT : GOT_NO_CHANGE;
+}
+
+/* Counted from the record, so that a restart does not renew it. */
+static void set_kubelet_deadline(Operation *op) {
+    Duration spent = wall_between(op->seen.record->started, clock_wall(op->resizer->app->clock));
+    Duration allowed = op->seen.pod->resize.deferred.present ? op->options.room_timeout : KUBELET_DEADLINE;
+
+    timer_set(op->deadline, (Duration){ allowed.usec - MAX(spent.usec, 0) });
 }
 
 static void check_kubelet(Operation *op) {
@@ -147,18 +203,17 @@ static void check_kubelet(Operation *op) {
 
     set_detail(op, message);
     op->seen.stalled = verdict == KUBELET_STALLED;
+    if (op->seen.pod->resize.deferred.present && !op->seen.deferred.usec)
+        op->seen.deferred = clock_mono(op->resizer->app->clock);
+    set_kubelet_deadline(op);
     if (newly_stalled)
-        op->owner->moved(&op->seen, op->data);
+        op->options.owner->moved(&op->seen, op->options.data);
     if (verdict == KUBELET_DONE || verdict == KUBELET_REFUSED)
         advance(op, verdict == KUBELET_DONE ? GOT_OK : GOT_INFEASIBLE);
 }
 
 static CgroupVerdict cgroup_now(const Operation *op) {
     return cgroup_verdict(op->seen.pod, op->seen.record, op->resizer->app->history);
-}
-
-static bool is_waiting(const Operation *op) {
-    return op->seen.machine.step == STEP_AWAIT_KUBELET || op->seen.machine.step == STEP_AWAIT_CGROUP;
 }
 
 static void check_progress(Operation *op) {
@@ -186,15 +241,11 @@ static void on_deadline(void *data) {
     advance(op, differs ? GOT_OTHER_LIMITS : GOT_DEADLINE);
 }
 
-/* Counted from the record, so that a restart does not renew it. */
-static Duration kubelet_time_left(const Operation *op) {
-    Duration spent = wall_between(op->seen.record->started, clock_wall(op->resizer->app->clock));
+static void rest_after(Resizer *resizer, const Resize *resize) {
+    const Pod *pod = resize->pod;
+    Result result = resize->machine.result;
 
-    return (Duration){ KUBELET_DEADLINE.usec - MAX(spent.usec, 0) };
-}
-
-static void rest_after(Resizer *resizer, const Pod *pod, Result result) {
-    if (result_succeeded(result) ||
+    if (result_succeeded(result) || result == RESULT_NOTED ||
         !kube_cache_get(resizer->app->cluster->cache[CACHE_PODS], pod->meta.namespace, pod->meta.name)) {
         g_hash_table_remove(resizer->rests, pod->meta.uid);
         return;
@@ -207,14 +258,15 @@ static void rest_after(Resizer *resizer, const Pod *pod, Result result) {
         g_hash_table_insert(resizer->rests, g_strdup(pod->meta.uid), rest);
     }
 
-    bool refused = result == RESULT_REFUSED || result == RESULT_TIMED_OUT || result == RESULT_NOT_IN_CGROUP;
+    bool refused = result == RESULT_REFUSED || result == RESULT_NOT_IN_CGROUP;
+    rest->urgent = resize->urgent;
     rest->until = mono_add(clock_mono(resizer->app->clock),
                            backoff_next(refused ? &rest->after_refusal : &rest->after_race));
 }
 
 static void end(Operation *op) {
-    rest_after(op->resizer, op->seen.pod, op->seen.machine.result);
-    op->owner->moved(&op->seen, op->data);
+    rest_after(op->resizer, &op->seen);
+    op->options.owner->moved(&op->seen, op->options.data);
     g_hash_table_remove(op->resizer->operations, op->seen.pod->meta.uid);
 }
 
@@ -228,23 +280,25 @@ static void advance(Operation *op, Got got) {
     case STEP_READ_NODE:
         read_node(op);
         break;
+    case STEP_READ_NEIGHBOURS:
+        read_neighbours(op);
+        break;
     case STEP_PLAN:
-        if (op->owner->plan(&op->seen, op->node, op->data))
-            advance(op, GOT_OK);
-        else
-            advance(op, op->recorded ? GOT_STALE_INTENT : GOT_NO_CHANGE);
+        advance(op, plan(op));
+        break;
+    case STEP_RECORD_NOTE:
+        write_record(op, (WallTime){ 0 });
         break;
     case STEP_RECORD_INTENT:
-        write_record(op, true);
+        write_record(op, op->seen.record->started);
         break;
     case STEP_PATCH:
-        if (op->owner->still_allowed(&op->seen, op->data))
+        if (op->options.owner->still_allowed(&op->seen, op->options.data))
             call_pod(op, KUBE_PATCH, "resize", resize_patch(op->seen.pod, op->seen.record, FORWARD));
         else
             advance(op, GOT_STALE_INTENT);
         break;
     case STEP_AWAIT_KUBELET:
-        timer_set(op->deadline, kubelet_time_left(op));
         check_progress(op);
         break;
     case STEP_AWAIT_CGROUP:
@@ -266,14 +320,13 @@ static void advance(Operation *op, Got got) {
     }
 }
 
-void resizer_start(Resizer *resizer, const Pod *pod, const ResizeOwner *owner, void *data) {
+void resizer_start(Resizer *resizer, const Pod *pod, const ResizeOptions *options) {
     Operation *op = g_new(Operation, 1);
 
     *op = (Operation){
-        .seen = { .pod = kube_object_ref(pod) },
+        .seen = { .has_turn = options->has_turn, .urgent = options->urgent, .pod = kube_object_ref(pod) },
         .resizer = resizer,
-        .owner = owner,
-        .data = data,
+        .options = *options,
         .deadline = timer_new(resizer->app->loop, "resize", on_deadline, op),
     };
     g_hash_table_insert(resizer->operations, g_strdup(pod->meta.uid), op);
@@ -286,16 +339,17 @@ const Resize *resizer_find(const Resizer *resizer, const Pod *pod) {
     return op ? &op->seen : NULL;
 }
 
-Duration resizer_rest(const Resizer *resizer, const Pod *pod) {
+Duration resizer_rest(const Resizer *resizer, const Pod *pod, bool urgent) {
     const Rest *rest = g_hash_table_lookup(resizer->rests, pod->meta.uid);
-    Duration left = rest ? mono_between(clock_mono(resizer->app->clock), rest->until) : (Duration){ 0 };
+    Duration left = rest && (rest->urgent || !urgent)
+                        ? mono_between(clock_mono(resizer->app->clock), rest->until)
+                        : (Duration){ 0 };
 
     return (Duration){ MAX(left.usec, 0) };
 }
 
-static bool plan_nothing(G_GNUC_UNUSED Resize *resize, G_GNUC_UNUSED const Node *node,
-                         G_GNUC_UNUSED void *data) {
-    return false;
+static Got plan_nothing(G_GNUC_UNUSED Resize *resize, G_GNUC_UNUSED void *data) {
+    return GOT_NO_CHANGE;
 }
 
 static bool allow_nothing(G_GNUC_UNUSED const Resize *resize, G_GNUC_UNUSED void *data) {
@@ -311,9 +365,9 @@ static const ResizeOwner nobody = { plan_nothing, allow_nothing, tell_nobody };
 static void disown(G_GNUC_UNUSED void *uid, void *value, void *data) {
     Operation *op = value;
 
-    if (op->data == data) {
-        op->owner = &nobody;
-        op->data = NULL;
+    if (op->options.data == data) {
+        op->options.owner = &nobody;
+        op->options.data = NULL;
     }
 }
 
@@ -328,8 +382,9 @@ static void adopt_orphans(void *data) {
 
     for (const Pod *pod = NULL; (pod = kube_iter_next(&pods));)
         if (record_looks_open(labels_get(&pod->meta.annotations, RECORD_ANNOTATION)) &&
-            !pod_is_finished(pod) && !resizer_find(resizer, pod) && !resizer_rest(resizer, pod).usec)
-            resizer_start(resizer, pod, &nobody, NULL);
+            !pod_is_finished(pod) && !resizer_find(resizer, pod) && !resizer_rest(resizer, pod, false).usec &&
+            !guards_forbid(resizer->app->guards))
+            resizer_start(resizer, pod, &(ResizeOptions){ &nobody, NULL, KUBELET_DEADLINE });
     timer_set(resizer->orphan_timer, ORPHAN_INTERVAL);
 }
 
@@ -337,7 +392,7 @@ void resizer_look_again(const Pod *pod, void *data) {
     const Resizer *resizer = data;
     Operation *op = g_hash_table_lookup(resizer->operations, pod->meta.uid);
 
-    if (op && is_waiting(op))
+    if (op && resize_is_waiting(&op->seen))
         check_progress(op);
 }
 

@@ -9,36 +9,63 @@
 /* What an owner may see of a resize. */
 typedef struct {
     ResizeMachine machine;
-    const Pod *pod; /* the newest copy seen */
+    bool has_turn, urgent; /* as it was started */
+    const Pod *pod;        /* the newest copy seen */
+    const Node *node;      /* as just read, or NULL */
+    GPtrArray *neighbours; /* of a critical pod: its node's pods as just read */
     Record *record;
-    Amount cost[RESOURCE_COUNT]; /* what the owner charged for it */
-    char *detail;                /* the API server's or the kubelet's word on what is wrong, or NULL */
-    bool stalled;                /* the kubelet is waiting for room, or retrying */
+    bool under_way;    /* the record's sizes are written already; only a revert may replace them */
+    char *detail;      /* the API server's or the kubelet's word on what is wrong, or NULL */
+    bool stalled;      /* the kubelet is waiting for room, or retrying */
+    MonoTime deferred; /* since when it has been waiting for room, or 0 */
+
+    /* Set by the owner's plan. */
+    json_t *annotations; /* to be written with the record; or NULL */
+    Amount cost[RESOURCE_COUNT];
+    int tag;
+    bool unharmed;
 } Resize;
 
 typedef struct {
-    /* Decides from the pod and the node as they were just read; the node is NULL if it could not be.
-     * Opens the record, adds the changes and sets the cost, or returns false to change nothing. */
-    bool (*plan)(Resize *resize, const Node *node, void *data);
+    /* Decides from what was just read. GOT_OK: it has opened the record and added changes. GOT_NOTE: it has
+     * edited the record. Otherwise GOT_NO_CHANGE. */
+    Got (*plan)(Resize *resize, void *data);
     /* Asked once more just before the sizes are written. */
     bool (*still_allowed)(const Resize *resize, void *data);
     /* The resize has stalled, or has reached STEP_END and is about to be freed. */
     void (*moved)(const Resize *resize, void *data);
 } ResizeOwner;
 
+typedef struct {
+    const ResizeOwner *owner;
+    void *data;
+    Duration room_timeout; /* how long the kubelet may defer it */
+    bool has_turn;         /* the owner's business */
+    bool urgent;           /* it is planned even while another resize is under way */
+} ResizeOptions;
+
+static inline bool resize_is_waiting(const Resize *resize) {
+    return resize->machine.step == STEP_AWAIT_KUBELET || resize->machine.step == STEP_AWAIT_CGROUP;
+}
+
+static inline bool resize_can_be_taken_over(const Resize *resize) {
+    return resize_is_waiting(resize) && !resize->urgent && resize->record->deed != DEED_REVERT;
+}
+
 Resizer *resizer_new(Aggregator *app);
 void resizer_free(Resizer *resizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resizer, resizer_free)
 
-/* Starts a resize, or takes up the one that the pod's record leaves open. The pod must have none running.
+/* Starts a resize, or takes up the one that the pod's record leaves open. It replaces one that is running.
  * The owner's functions run from the loop, never from inside this call. */
-void resizer_start(Resizer *resizer, const Pod *pod, const ResizeOwner *owner, void *data);
+void resizer_start(Resizer *resizer, const Pod *pod, const ResizeOptions *options);
 
 /* The pod's running resize, or NULL. */
 const Resize *resizer_find(const Resizer *resizer, const Pod *pod);
 
-/* How long the pod should be left alone after attempts that did not succeed; zero if not at all. */
-Duration resizer_rest(const Resizer *resizer, const Pod *pod);
+/* How long the pod should be left alone after attempts that did not succeed; zero if not at all.
+ * Something urgent waits only after another urgent attempt. */
+Duration resizer_rest(const Resizer *resizer, const Pod *pod, bool urgent);
 
 /* The owner with this data is not called again. Its resizes are still finished, or undone. */
 void resizer_disown(Resizer *resizer, const void *data);

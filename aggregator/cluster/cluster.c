@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+/* Nodes' heartbeats are most of them, and of no interest. */
+static const KubeKind leases = {
+    "coordination.k8s.io/v1", "leases", "Lease", true, "metadata.namespace!=kube-node-lease", KUBE_DOCUMENT
+};
+
 static const struct {
     const KubeKind *kind;
     bool vital; /* reports cannot be attributed without it */
@@ -18,6 +23,7 @@ static const struct {
     [CACHE_CRON_JOBS] = { &kube_cron_jobs, .workload = true },
     [CACHE_LIMIT_RANGES] = { &kube_limit_ranges },
     [CACHE_QUOTAS] = { &kube_resource_quotas },
+    [CACHE_LEASES] = { &leases },
     [CACHE_POLICIES] = { &kube_attune_policies },
     [CACHE_DEFAULTS] = { &kube_attune_defaults },
     [CACHE_NAMESPACE_DEFAULTS] = { &kube_attune_namespace_defaults },

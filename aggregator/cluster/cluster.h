@@ -16,6 +16,7 @@ typedef enum {
     CACHE_CRON_JOBS,
     CACHE_LIMIT_RANGES,
     CACHE_QUOTAS,
+    CACHE_LEASES,
     CACHE_POLICIES,
     CACHE_DEFAULTS,
     CACHE_NAMESPACE_DEFAULTS,
@@ -59,6 +60,11 @@ bool cluster_is_frozen(const Cluster *cluster, const char *namespace);
 
 static inline bool pod_is_finished(const Pod *pod) {
     return pod->phase == POD_SUCCEEDED || pod->phase == POD_FAILED;
+}
+
+static inline bool pod_is_critical(const Pod *pod) {
+    return g_strcmp0(pod->priority_class, "system-node-critical") == 0 ||
+           g_strcmp0(pod->priority_class, "system-cluster-critical") == 0;
 }
 
 static inline bool annotated_true(const Meta *meta, const char *key) {

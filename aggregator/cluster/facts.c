@@ -65,7 +65,13 @@ static Amount reserved_by(const Pod *pod, Resource r) {
     return MAX(MAX(running, starting), pod->pod_resources.of[r].request) + pod->overhead[r];
 }
 
-NodeFacts node_facts(const Cluster *cluster, const Node *node, const Pod *pod) {
+static void count_neighbour(NodeFacts *facts, const Pod *pod, const Pod *other) {
+    if (!pod_is_finished(other) && !g_str_equal(other->meta.uid, pod->meta.uid))
+        FOR_EACH_RESOURCE (r)
+            facts->taken[r] += reserved_by(other, r);
+}
+
+NodeFacts node_facts(const Cluster *cluster, const Node *node, const Pod *pod, const GPtrArray *neighbours) {
     KubeCache *pods = cluster->cache[CACHE_PODS];
 
     if (!node || !kube_cache_healthy(pods))
@@ -73,16 +79,17 @@ NodeFacts node_facts(const Cluster *cluster, const Node *node, const Pod *pod) {
 
     NodeFacts facts = { .known = true };
     FOR_EACH_RESOURCE (r) {
-        KubeIter iter = kube_index_find(kube_cache_index(pods, pod_keys_node), node->meta.name);
-
         facts.pressure[r] =
             node->disk_pressure || node->pid_pressure || (r == RESOURCE_MEMORY && node->memory_pressure);
         facts.allocatable[r] = node->allocatable[r];
         facts.taken[r] = pod->overhead[r];
-        for (const Pod *other = NULL; (other = kube_iter_next(&iter));)
-            if (!pod_is_finished(other) && !g_str_equal(other->meta.uid, pod->meta.uid))
-                facts.taken[r] += reserved_by(other, r);
     }
+    for (size_t i = 0; neighbours && i < neighbours->len; i++)
+        count_neighbour(&facts, pod, neighbours->pdata[i]);
+
+    KubeIter cached = kube_index_find(kube_cache_index(pods, pod_keys_node), node->meta.name);
+    for (const Pod *other = NULL; !neighbours && (other = kube_iter_next(&cached));)
+        count_neighbour(&facts, pod, other);
     return facts;
 }
 

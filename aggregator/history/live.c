@@ -51,6 +51,10 @@ void live_note_summary(GHashTable *table, const Clock *clock, const Wire__Contai
 
     if (cpu && cpu->covered_usec > 0 && advance_latest(&facts->cpu_at, end, now))
         facts->cpu = to_amount(1000 * (double)cpu->usage_usec / (double)cpu->covered_usec + 0.5);
+    if (cpu) {
+        facts->periods += cpu->periods;
+        facts->throttled_periods += cpu->throttled_periods;
+    }
     if (summary->memory && advance_latest(&facts->memory_at, end, now)) {
         facts->memory_current = to_amount((double)summary->memory->current_last_bytes);
         facts->working_set = to_amount((double)summary->memory->working_set_last_bytes);

@@ -31,7 +31,8 @@ typedef struct {
 /* The latest word on one container. A time of 0 means that the figures under it are unknown. */
 typedef struct {
     WallTime cpu_at;
-    Amount cpu; /* the mean over the latest report */
+    Amount cpu;                          /* the mean over the latest report */
+    uint64_t periods, throttled_periods; /* of CPU quota, summed over all its reports */
     WallTime memory_at;
     Amount memory_current;
     Amount working_set;

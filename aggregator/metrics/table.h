@@ -7,6 +7,10 @@
 typedef enum {
     METRIC_RESIZES,               /* namespace, workload, resource, result */
     METRIC_RESIZE_DURATION,       /* namespace, workload */
+    METRIC_REVERTS,               /* namespace, workload, reason */
+    METRIC_REVERT_FAILURES,       /* namespace, workload, reason */
+    METRIC_THROTTLE_DEFERRED,     /* namespace, workload */
+    METRIC_STARTUP_BOOSTS,        /* namespace, workload, action */
     METRIC_INFEASIBLE_SKIPPED,    /* namespace, workload */
     METRIC_BUDGET_EXHAUSTED,      /* namespace, policy */
     METRIC_STALE_RECOMMENDATIONS, /* namespace, policy */
@@ -14,9 +18,11 @@ typedef enum {
     METRIC_MEMORY_LIMIT_DECREASE, /* namespace, policy, result */
     METRIC_CAPACITY_SKIPS,        /* namespace, policy, reason */
     METRIC_HOLDS,                 /* namespace, policy, reason */
-    METRIC_PODS_DEFERRED,         /* namespace, policy */
-    METRIC_PODS_INFEASIBLE,       /* namespace, policy */
-    METRIC_DEFERRED_AGE,          /* namespace, policy */
+    METRIC_BREAKER_OPEN,
+    METRIC_SCHEDULE_SKIPPED, /* namespace, policy */
+    METRIC_PODS_DEFERRED,    /* namespace, policy */
+    METRIC_PODS_INFEASIBLE,  /* namespace, policy */
+    METRIC_DEFERRED_AGE,     /* namespace, policy */
 
     METRIC_RECOMMENDATION_CPU,    /* namespace, workload, container */
     METRIC_RECOMMENDATION_MEMORY, /* namespace, workload, container */

@@ -126,6 +126,12 @@ GArray *advise(Aggregator *app, const Policy *policy, const Workload *workload, 
     return all;
 }
 
+Goal advice_goal(const Advice *advice, G_GNUC_UNUSED const Policy *policy, Resource resource) {
+    const ResourceAdvice *of = &advice->of[resource];
+
+    return (Goal){ of->fresh, false, of->estimate.after_bounds, advice->declared.of[resource] };
+}
+
 Reason advice_shortfall(const GArray *all) {
     Reason reason = REASON_INSUFFICIENT_DATA;
 

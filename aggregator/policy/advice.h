@@ -40,6 +40,9 @@ static inline double advice_confidence(const Advice *advice) {
            2;
 }
 
+/* What an ordinary resize aims at. */
+Goal advice_goal(const Advice *advice, const Policy *policy, Resource resource);
+
 /* Why a workload with this advice cannot be sized, or 0. */
 Reason advice_shortfall(const GArray *all);
 

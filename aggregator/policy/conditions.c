@@ -1,5 +1,7 @@
 #include "aggregator/policy/status_json.h"
 
+#include "aggregator/guard/guards.h"
+
 /* One condition; absent while it has no reason. */
 typedef struct {
     bool holds;
@@ -44,13 +46,20 @@ static void judge_blocked(const PolicyRun *run, Finding *finding) {
     g_autoptr(GString) infeasible = g_string_new("Infeasible: ");
     bool any_deferred = holds_count_pods(run->holds, REASON_DEFERRED, deferred) > 0;
     bool any_infeasible = holds_count_pods(run->holds, REASON_INFEASIBLE, infeasible) > 0;
+    Reason guard = guards_hold(run->app->guards, run_namespace(run));
 
-    if (run->frozen) {
+    if (guard == REASON_FROZEN) {
         bool readable = kube_cache_healthy(run->app->cluster->cache[CACHE_NAMESPACES]);
 
         find(finding, true, "NamespaceFrozen",
              readable ? "The namespace is annotated attune.io/freeze=true"
                       : "The namespace cannot be read, so it counts as frozen");
+    } else if (guard) {
+        find(finding, true, guard == REASON_CLUSTER_FROZEN ? "NamespaceFrozen" : reason_info(guard)->name,
+             "Nothing is applied: ");
+        g_string_append(finding->message, reason_info(guard)->sentence);
+        if (guard == REASON_RIVAL)
+            g_string_append_printf(finding->message, " and holds the Lease %s", run->app->guards->rival);
     } else if (any_deferred && any_infeasible) {
         g_string_append_printf(deferred, ". %s", infeasible->str);
         find(finding, true, "PodsDeferredAndInfeasible", deferred->str);
@@ -59,6 +68,49 @@ static void judge_blocked(const PolicyRun *run, Finding *finding) {
     } else if (any_infeasible) {
         find(finding, true, "PodsInfeasible", infeasible->str);
     }
+}
+
+static void judge_degraded(const PolicyRun *run, Finding *finding) {
+    const json_t *history = status_history(run->status);
+    size_t count = json_array_size(history);
+    int reverted = 0;
+
+    for (size_t i = count - MIN(count, 5); i < count; i++)
+        reverted += g_strcmp0(json_string_at(json_array_get(history, i), "result"), "Reverted") == 0;
+    if (reverted >= 3)
+        find(finding, true, "HighRevertRate", "At least 3 of the last 5 rows of the history were reverted");
+}
+
+static void judge_schedule(const PolicyRun *run, Finding *finding) {
+    if (!run->may_act || !schedule_restricts(&run->policy->schedule))
+        return;
+    if (run->schedule.open)
+        find(finding, false, "InsideWindow", "The schedule is open");
+    else
+        find(finding, true, "OutsideWindow", "The schedule is closed");
+}
+
+static void judge_safety(const PolicyRun *run, Finding *finding) {
+    static const char *const states[][2] = {
+        [SAFETY_OBSERVING] = { "Observing", "Resized pods are being watched" },
+        [SAFETY_EVALUATING] = { "Evaluating", "A pod's observation period is over, and its verdict is due" },
+        [SAFETY_RESTORE_PENDING] = { "RestorePending",
+                                     "A pod was reverted, and its template is yet to follow" },
+        [SAFETY_INCOMPLETE] = { "Incomplete", "A tracked pod has no readable attune.io/resized-at" },
+    };
+    SafetyState worst = SAFETY_NONE;
+
+    FOR_EACH_TARGET (node, run)
+        worst = MAX(worst, ((const Target *)g_tree_node_value(node))->safety);
+    if (worst && run->policy && run->policy->auto_revert)
+        find(finding, true, states[worst][0], states[worst][1]);
+}
+
+/* Its transition time is how the breaker outlasts a restart. */
+static void judge_breaker(const PolicyRun *run, Finding *finding) {
+    if (guards_stop_decreases(run->app->guards) && run->policy && mode_applies(run->policy->mode))
+        find(finding, true, "BreakerOpen",
+             "Over a fifth of the cluster's recent resizes were reverted, so nothing is lowered for an hour");
 }
 
 static void judge_ignored(const PolicyRun *run, Finding *finding) {
@@ -80,6 +132,10 @@ static const struct {
     { "Ready", judge_ready },
     { "Resizing", judge_resizing },
     { "ResizeBlocked", judge_blocked },
+    { "Degraded", judge_degraded },
+    { "ScheduleBlocked", judge_schedule },
+    { "SafetyObservation", judge_safety },
+    { "DecreasesStopped", judge_breaker },
     { "SettingsIgnored", judge_ignored },
 };
 

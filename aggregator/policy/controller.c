@@ -1,5 +1,6 @@
 #include "aggregator/policy/controller.h"
 
+#include "aggregator/guard/guards.h"
 #include "aggregator/policy/gauges.h"
 
 /* A rollout changes many pods in a moment; one pass can take them all. */
@@ -18,6 +19,7 @@ static void wake(PolicyRun *run) {
 
 static void reconfigure(PolicyRun *run) {
     run_configure(run, run->object);
+    status_expire(run->status);
 }
 
 static void for_each_run_in(const Controller *controller, const char *namespace, RunFunc *func) {
@@ -84,7 +86,13 @@ static void on_defaults(const void *before, const void *after, void *data) {
 }
 
 static void on_namespace(const void *before, const void *after, void *data) {
-    for_each_run_in(data, ((const Meta *)(after ? after : before))->name, wake);
+    const Controller *controller = data;
+    const char *name = ((const Meta *)(after ? after : before))->name;
+
+    if (g_str_equal(name, controller->app->guards->namespace))
+        for_each_run(controller, wake);
+    else
+        for_each_run_in(controller, name, wake);
 }
 
 static void on_namespace_rule(const void *before, const void *after, void *data) {
@@ -116,6 +124,10 @@ static void on_pod(const void *before, const void *after, void *data) {
 
 static void on_defaults_health(G_GNUC_UNUSED KubeCache *cache, void *data) {
     for_each_run(data, reconfigure);
+}
+
+static void wake_all(void *data) {
+    for_each_run(data, wake);
 }
 
 static void on_health(G_GNUC_UNUSED KubeCache *cache, void *data) {
@@ -153,6 +165,8 @@ Controller *controller_new(Aggregator *app) {
     for (CacheId id = 0; id < CACHE_COUNT; id++)
         kube_cache_subscribe(app->cluster->cache[id], listeners[id],
                              listeners[id] == on_defaults ? on_defaults_health : on_health, controller);
+    app->guards->changed = wake_all;
+    app->guards->data = controller;
     return controller;
 }
 
@@ -161,6 +175,7 @@ void controller_free(Controller *controller) {
         return;
     for (CacheId id = 0; id < CACHE_COUNT; id++)
         kube_cache_unsubscribe(controller->app->cluster->cache[id], controller);
+    controller->app->guards->changed = NULL;
     g_hash_table_unref(controller->namespaces);
     g_free(controller);
 }

@@ -1,80 +1,60 @@
 #include "aggregator/policy/decide.h"
 
-#include "aggregator/cluster/facts.h"
-#include "aggregator/ingest/admit.h"
+#include "aggregator/guard/guards.h"
+#include "aggregator/policy/allowance.h"
+#include "aggregator/policy/boost.h"
+#include "aggregator/policy/evict.h"
+#include "aggregator/policy/safety.h"
 
-void decision_clear(Decision *decision) {
-    g_clear_pointer(&decision->plan, g_free);
-}
+WallTime cooldown_end(const Target *target) {
+    Duration cooldown = target->run->policy->cooldown;
 
-Duration cooldown_left(const Target *target, WallTime since) {
-    const PolicyRun *run = target->run;
-
-    return wall_between(clock_wall(run->app->clock), wall_add(since, run->policy->cooldown));
+    return wall_add(target->memo.stamp, (Duration){ cooldown.usec * memo_backoff(&target->memo) });
 }
 
 /* Only pods of an older revision make a rollout. One that is merely unready may be waiting for this resize.
  */
-static bool is_rolling_out(const Workload *workload) {
+bool is_rolling_out(const Workload *workload) {
     if (workload->meta.kind == &kube_replica_sets || workload->on_delete)
         return false;
     return workload->observed_generation < workload->meta.generation ||
            workload->updated < workload->current - workload->partition;
 }
 
-Reason workload_hold(const Target *target) {
-    const PolicyRun *run = target->run;
+static Reason workload_hold(const Target *target) {
+    PolicyRun *run = target->run;
+    Reason guard = guards_hold(run->app->guards, run_namespace(run));
 
-    if (cluster_is_frozen(run->app->cluster, run_namespace(run)))
-        return REASON_FROZEN;
+    /* A dry run comes last, so that it tells only of what would really be done. */
+    if (guard && guard != REASON_DRY_RUN)
+        return guard;
+    if (target->blocked_by)
+        return target->blocked_by;
     if (is_rolling_out(target->workload))
         return REASON_ROLLOUT;
-    return cooldown_left(target, target->stamp).usec > 0 ? REASON_COOLDOWN : 0;
+    if (!run_schedule_is_open(run))
+        return REASON_SCHEDULE;
+    return still_before(run, cooldown_end(target)) ? REASON_COOLDOWN : 0;
 }
 
-static const LiveFacts *live_facts(const Aggregator *app, const Pod *pod, const Container *container) {
-    const LiveFacts *live = container->id ? history_store_live(app->history, container->id) : NULL;
-    Duration recent = { 3 * admit_report_interval(app->admit, pod->node).usec + 10 * USEC_PER_SEC };
+static void set_goals(const Situation *situation, Question *question) {
+    const Target *target = situation->target;
+    Reason breaker = guards_stop_decreases(target->run->app->guards) ? REASON_BREAKER : 0;
 
-    return live && !live->ended && wall_between(live->memory_at, clock_wall(app->clock)).usec < recent.usec
-               ? live
-               : NULL;
-}
+    for (size_t i = 0; i < situation->pod->container_count; i++) {
+        const Advice *advice = advice_for(situation, &situation->pod->containers[i]);
+        PlanContainer *container = &question->containers[i];
 
-Reason unmeasured_reason(const PolicyRun *run, const Pod *pod, const Container *container) {
-    const Aggregator *app = run->app;
-    WallTime since = { MAX(container->started_at.usec, app->started.usec) };
-    Duration grace = { 3 * admit_report_interval(app->admit, pod->node).usec };
-
-    if (live_facts(app, pod, container))
-        return 0;
-    return container->running && wall_between(since, clock_wall(app->clock)).usec > grace.usec
-               ? REASON_NOT_MEASURABLE
-               : REASON_NOT_MEASURED_YET;
-}
-
-static PlanContainer container_input(const Target *target, const Pod *pod, const Container *container) {
-    const Advice *advice =
-        container->role == CONTAINER_INIT ? NULL : advice_find(target->advice, container->name);
-    const LiveFacts *live = live_facts(target->run->app, pod, container);
-    PlanContainer input = {
-        .name = container->name,
-        .runs_once = container->role == CONTAINER_INIT,
-        .live = container->spec,
-        .memory_change_restarts = container->restart_on_resize[RESOURCE_MEMORY],
-        .unmeasured = unmeasured_reason(target->run, pod, container),
-    };
-
-    if (live)
-        input.memory_in_use = input.memory_change_restarts ? live->working_set : live->memory_current;
-    if (!advice)
-        return input;
-    input.memory_usage = advice->memory_usage;
+        FOR_EACH_RESOURCE (r) {
+            if (advice)
+                container->goal[r] = advice_goal(advice, target->run->policy, r);
+            container->keep[r] = target->request_held_by[r];
+            container->no_decrease[r] =
+                r == RESOURCE_CPU && boost_protects(situation) ? REASON_BOOSTED : breaker;
+        }
+    }
     FOR_EACH_RESOURCE (r)
-        input.goal[r] = (Goal){ .known = advice->of[r].fresh,
-                                .request = advice->of[r].estimate.after_bounds,
-                                .ratio = advice->declared.of[r] };
-    return input;
+        question->input.allowance[r] = allowance_capacity(target->run, r);
 }
 
 /* A step that a rate cap cut short goes on through the cooldown, but no further than it was meant to. */
@@ -97,69 +77,124 @@ static bool keep_only_unfinished(PlanContainer *containers, size_t count, const 
     return any;
 }
 
-static void hold_for_pod_state(Decision *decision, const Pod *pod) {
-    if (pod->is_static)
-        decision->hold = REASON_STATIC_POD;
-    else if (pod->phase != POD_RUNNING || pod->meta.deleting)
-        decision->hold = REASON_NOT_RUNNING;
-    else if (pod->has_pod_resources)
-        decision->hold = REASON_POD_LEVEL_RESOURCES;
-    else if (pod->resize.infeasible.present || pod->oversized)
-        decision->hold = REASON_INFEASIBLE;
-    else if (pod->resize.deferred.present)
-        decision->hold = REASON_DEFERRED;
-    else if (pod->resize.in_progress.present)
-        decision->hold = REASON_RESIZE_IN_PROGRESS;
+static bool plan_has(const Plan *plan, Reason reason) {
+    for (size_t i = 0; i < plan->count; i++) {
+        const ContainerPlan *container = &plan->containers[i];
+
+        if (container->reason == reason ||
+            reasons_have(container->shaped_by[RESOURCE_CPU] | container->shaped_by[RESOURCE_MEMORY], reason))
+            return true;
+    }
+    return false;
 }
 
-static void hold_for_budget(Decision *decision, PolicyRun *run) {
-    FOR_EACH_RESOURCE (r) {
-        Duration wait = budget_wait(&run->budget[r], decision->plan->cost[r], clock_mono(run->app->clock));
+static bool last_result_was(const Record *record, Result result) {
+    return record->deed == DEED_RESIZE && g_strcmp0(record->result, result_name(result)) == 0;
+}
 
-        if (wait.usec > decision->wait.usec) {
-            decision->hold = REASON_BUDGET;
-            decision->detail = resource_name(r);
-            decision->wait = wait;
+/* Whether an increase has found no room for as long as the policy is willing to wait. */
+static bool out_of_patience(const Situation *situation, const Plan *plan) {
+    PolicyRun *run = situation->target->run;
+
+    if (!plan_has(plan, REASON_NODE_FULL) && !plan_has(plan, REASON_NODE_TOO_SMALL))
+        return false;
+    return last_result_was(situation->record, RESULT_TIMED_OUT) ||
+           !still_before(run, wall_add(target_no_room_since(situation->target, situation->pod),
+                                       run->policy->deferred_timeout));
+}
+
+/* Whether only a new pod can have the size. */
+static bool is_stuck(const Situation *situation, const Plan *plan) {
+    const Record *record = situation->record;
+
+    if (situation->pod->resize.infeasible.present || plan_has(plan, REASON_INFEASIBLE) ||
+        plan_has(plan, REASON_STALE_POD_CGROUP))
+        return true;
+    return plan->changes &&
+           (last_result_was(record, RESULT_REFUSED) || last_result_was(record, RESULT_TIMED_OUT));
+}
+
+static void replan(Decision *decision, const Question *question) {
+    g_free(decision->plan);
+    decision->plan = plan_pod(&question->input);
+    decision->act = decision->plan->changes ? ACT_RESIZE : ACT_NONE;
+}
+
+/* Where the size cannot be had in place: a new pod if that is allowed, and otherwise the most that fits. */
+static void find_way_out(const Situation *situation, Question *question, Decision *decision) {
+    bool no_room = out_of_patience(situation, decision->plan);
+    Reason state = pod_state_hold(situation->pod);
+    bool evictable = situation->target->run->policy->may_recreate && (!state || state == REASON_INFEASIBLE);
+
+    if (evictable && (no_room || is_stuck(situation, decision->plan))) {
+        Reason hold = evict_hold(situation->target);
+
+        if (!hold) {
+            decision->act = ACT_EVICT;
+            return;
         }
+        decision->hold = hold;
     }
+    if (no_room) {
+        question->input.take_what_fits = true;
+        replan(decision, question);
+    }
+    if (decision->act == ACT_RESIZE && !state)
+        decision->hold = 0;
 }
 
-Decision decide(Target *target, const Pod *pod, const Record *record, const Node *node) {
-    PolicyRun *run = target->run;
-    const Cluster *cluster = run->app->cluster;
-    g_autofree PlanContainer *containers = g_new(PlanContainer, pod->container_count);
-    PlanInput input = {
-        .policy = run->policy,
-        .containers = containers,
-        .count = pod->container_count,
-        .can_lower_memory_limit = can_lower_memory_limit(cluster),
-        .namespace = namespace_facts(cluster, run_namespace(run)),
-        .node = node_facts(cluster, node, pod),
-    };
+static Reason pod_hold(const Situation *situation, Act act) {
+    const Target *target = situation->target;
+    Reason state = act == ACT_EVICT ? 0 : pod_state_hold(situation->pod);
 
-    for (size_t i = 0; i < pod->container_count; i++)
-        containers[i] = container_input(target, pod, &pod->containers[i]);
-    FOR_EACH_RESOURCE (r) {
-        input.refused[r] = record->refused[r];
-        input.allowance[r] = budget_capacity(&run->budget[r]);
+    if (state)
+        return state;
+    if (!canary_is_promoted(target) && target->canary.vacancies <= 0 &&
+        !canary_includes(target, situation->pod, situation->record))
+        return REASON_CANARY;
+    return 0;
+}
+
+static Decision size_to_usage(const Situation *situation) {
+    PolicyRun *run = situation->target->run;
+    g_auto(Question) question = question_for(situation, PURPOSE_RESIZE);
+    Decision decision = { 0 };
+
+    set_goals(situation, &question);
+    replan(&decision, &question);
+    find_way_out(situation, &question, &decision);
+    if (!decision_acts(&decision) || (decision.hold = workload_hold(situation->target)) ||
+        (decision.hold = pod_hold(situation, decision.act)))
+        return decision;
+
+    if (decision.act == ACT_RESIZE &&
+        still_before(run, wall_add(situation->record->applied, run->policy->cooldown))) {
+        if (keep_only_unfinished(question.containers, question.input.count, situation->record))
+            replan(&decision, &question);
+        else
+            decision.hold = REASON_COOLDOWN;
     }
+    if (decision.act == ACT_RESIZE && !decision.hold)
+        decision.hold = allowance_hold(run, decision.plan->cost, &decision.detail);
+    if (decision_acts(&decision))
+        decision.hold = guards_forbid(run->app->guards);
+    return decision;
+}
 
-    Decision decision = { plan_pod(&input) };
-    if (!decision.plan->changes)
+Decision decide(const Situation *situation) {
+    const Target *target = situation->target;
+    Decision decision = safety_decide(situation);
+
+    if (decision.act || decision.hold || !run_resizes(target->run))
         return decision;
-    if ((decision.hold = workload_hold(target)))
-        return decision;
-    hold_for_pod_state(&decision, pod);
-    if (decision.hold)
+    decision = boost_decide(situation);
+    if (decision_acts(&decision) || advice_shortfall(target->advice))
         return decision;
 
-    Duration cooling = cooldown_left(target, record->applied);
-    if (cooling.usec > 0) {
-        if (!keep_only_unfinished(containers, input.count, record))
-            return (Decision){ decision.plan, REASON_COOLDOWN, .wait = cooling };
-        g_free(decision.plan);
-        decision.plan = plan_pod(&input);
-    }
-    hold_for_budget(&decision, run);
+    /* A boost that is held up does not stop the ordinary change, but is told of if there is none. */
+    g_auto(Decision) boost = decision;
+    decision = size_to_usage(situation);
+    if (!decision.act && !decision.hold)
+        decision.hold = boost.hold;
     return decision;
 }

@@ -66,6 +66,8 @@ void holds_count(Aggregator *app, const Meta *about, const Hold *hold) {
         metrics_add(metrics, METRIC_CAPACITY_SKIPS, LABELS(namespace, policy, info->capacity), 1);
     if (hold->reason == REASON_BUDGET)
         metrics_add(metrics, METRIC_BUDGET_EXHAUSTED, LABELS(namespace, policy), 1);
+    if (hold->reason == REASON_SCHEDULE)
+        metrics_add(metrics, METRIC_SCHEDULE_SKIPPED, LABELS(namespace, policy), 1);
     if (hold->reason == REASON_STALE)
         metrics_add(metrics, METRIC_STALE_RECOMMENDATIONS, LABELS(namespace, policy), 1);
     if (hold->reason == REASON_INFEASIBLE)

@@ -1,5 +1,6 @@
 #include "aggregator/policy/outcome.h"
 
+#include "aggregator/guard/guards.h"
 #include "aggregator/policy/events.h"
 #include "attune/base/log.h"
 #include "attune/base/quantity.h"
@@ -28,10 +29,6 @@ static void tell_of_memory_limit(const Target *target, const Container *containe
         announce(target, REASON_USAGE_FLOOR, container->name);
         count_memory_limit(target->run, lowered ? "clamped_usage" : "skipped_unsafe");
     }
-}
-
-static bool size_differs(Size a, Size b) {
-    return a.request != b.request || a.limit != b.limit;
 }
 
 void outcome_planned(const Target *target, const Pod *pod, const Plan *plan) {
@@ -68,7 +65,7 @@ static void tell_of_skip(const Target *target, Reason reason, const char *contai
 }
 
 void outcome_declined(const Target *target, const Pod *pod, const Decision *decision) {
-    for (size_t i = 0; i < decision->plan->count; i++)
+    for (size_t i = 0; decision->plan && i < decision->plan->count; i++)
         if (decision->plan->containers[i].reason >= REASON_POD_UNREADABLE)
             tell_of_skip(target, decision->plan->containers[i].reason, pod->containers[i].name);
 }
@@ -86,60 +83,131 @@ static void describe_amount(GString *text, Resource r, const char *what, Amount 
                                amount_format(r, from).s, amount_format(r, to).s);
 }
 
-static void tell_of_container(const Target *target, const Resize *resize,
-                              const RecordedContainer *container) {
-    const PolicyRun *run = target->run;
-    Result result = resize->machine.result;
-    bool succeeded = result_succeeded(result);
-    g_autoptr(GString) change = g_string_new(NULL);
+char *describe_change(const Sizes *from, const Sizes *to) {
+    GString *text = g_string_new(NULL);
 
     FOR_EACH_RESOURCE (r) {
-        Size from = container->from.of[r];
-        Size to = container->to.of[r];
-
-        if (!size_differs(from, to))
-            continue;
-        describe_amount(change, r, "request", from.request, to.request);
-        describe_amount(change, r, "limit", from.limit, to.limit);
-        metrics_add(run->app->metrics, METRIC_RESIZES,
-                    LABELS(run_namespace(run), target_name(target), resource_name(r),
-                           succeeded ? "success" : "failed"),
-                    1);
-        status_add_history(run->status,
-                           &(HistoryRow){ target_name(target), container->name, resource_name(r),
-                                          amount_format(r, from.request).s, amount_format(r, to.request).s,
-                                          "InPlace", succeeded ? "Success" : "Failed",
-                                          result == RESULT_APPLIED ? NULL : result_name(result) });
+        describe_amount(text, r, "request", from->of[r].request, to->of[r].request);
+        describe_amount(text, r, "limit", from->of[r].limit, to->of[r].limit);
     }
+    if (text->len == 0)
+        g_string_append(text, "no size can change");
+    return g_string_free(text, false);
+}
 
-    if (succeeded && container->to.of[RESOURCE_MEMORY].limit < container->from.of[RESOURCE_MEMORY].limit)
-        count_memory_limit(run, "applied");
-    if (result != RESULT_APPLIED)
-        g_string_append_printf(change, ": %s", result_name(result));
-    if (!succeeded && resize->detail)
-        g_string_append_printf(change, ": %s", resize->detail);
-    events_send(run->app->events, &run->object->meta,
-                (EventKind){ succeeded ? "Resized" : "ResizeFailed", !succeeded }, "pod %s, container %s: %s",
-                resize->pod->meta.name, container->name, change->str);
+static void add_rows(const Target *target, const char *container, const Sizes *from, const Sizes *to,
+                     const char *result, const char *reason) {
+    FOR_EACH_RESOURCE (r)
+        if (size_differs(from->of[r], to->of[r]))
+            status_add_history(target->run->status,
+                               &(HistoryRow){ target_name(target), container, resource_name(r),
+                                              amount_format(r, from->of[r].request).s,
+                                              amount_format(r, to->of[r].request).s, "InPlace", result,
+                                              reason });
+}
+
+static void count_resources(const Target *target, const RecordedContainer *container, const char *result) {
+    FOR_EACH_RESOURCE (r)
+        if (size_differs(container->from.of[r], container->to.of[r]))
+            metrics_add(target->run->app->metrics, METRIC_RESIZES,
+                        LABELS(run_namespace(target->run), target_name(target), resource_name(r), result), 1);
+}
+
+static void count(const Target *target, Metric metric, const char *label) {
+    metrics_add(target->run->app->metrics, metric,
+                LABELS(run_namespace(target->run), target_name(target), label), 1);
+}
+
+static void announce_change(const Target *target, const Resize *resize, const RecordedContainer *container,
+                            EventKind kind, const char *why) {
+    g_autofree char *change = describe_change(&container->from, &container->to);
+    g_autofree char *text = g_strjoin(": ", change, why, kind.warning ? resize->detail : NULL, NULL);
+
+    events_send(target->run->app->events, &target->run->object->meta, kind, "pod %s, container %s: %s",
+                resize->pod->meta.name, container->name, text);
+}
+
+static void tell_of_failure(const Target *target, const Resize *resize, const RecordedContainer *container) {
+    const char *result = result_name(resize->machine.result);
+
+    announce_change(target, resize, container, (EventKind){ "ResizeFailed", .warning = true }, result);
+    if (resize->record->deed == DEED_RESIZE) {
+        add_rows(target, container->name, &container->from, &container->to, "Failed", result);
+        count_resources(target, container, "failed");
+    } else {
+        bool revert = resize->record->deed == DEED_REVERT;
+
+        count(target, revert ? METRIC_REVERT_FAILURES : METRIC_STARTUP_BOOSTS, revert ? result : "failed");
+    }
+}
+
+static void tell_of_revert(const Target *target, const Resize *resize, const RecordedContainer *container) {
+    /* The resize may have been cut short before it had a row. */
+    if (!status_mark_reverted(target->run->status, target_name(target), container->name, container->reverted))
+        add_rows(target, container->name, &container->safe, &container->from, "Reverted",
+                 container->reverted);
+    announce_change(target, resize, container, (EventKind){ "Reverted", .warning = true },
+                    container->reverted);
+    count(target, METRIC_REVERTS, container->reverted);
+    count_resources(target, container, "reverted");
+}
+
+static void tell_of_success(const Target *target, const Resize *resize, const RecordedContainer *container) {
+    const char *caveat =
+        resize->machine.result == RESULT_APPLIED ? NULL : result_name(resize->machine.result);
+    Deed deed = resize->record->deed;
+
+    if (deed != DEED_RESIZE) {
+        announce_change(target, resize, container, (EventKind){ "Resized" },
+                        deed == DEED_BOOST ? "start-up boost" : "the start-up boost is over");
+        count(target, METRIC_STARTUP_BOOSTS, deed == DEED_BOOST ? "applied" : "expired");
+        return;
+    }
+    announce_change(target, resize, container, (EventKind){ "Resized" }, caveat);
+    add_rows(target, container->name, &container->from, &container->to, "Success", caveat);
+    count_resources(target, container, "success");
+    if (container->to.of[RESOURCE_MEMORY].limit < container->from.of[RESOURCE_MEMORY].limit)
+        count_memory_limit(target->run, "applied");
+}
+
+static void tell_of_containers(const Target *target, const Resize *resize, bool done) {
+    for (size_t i = 0; i < resize->record->containers->len; i++) {
+        const RecordedContainer *container = record_container_at(resize->record, i);
+
+        if (done && resize->record->deed == DEED_REVERT && container->reverted)
+            tell_of_revert(target, resize, container);
+        else if (recorded_change(container))
+            (done ? tell_of_success : tell_of_failure)(target, resize, container);
+    }
+}
+
+static double seconds(Duration duration) {
+    return (double)duration.usec / USEC_PER_SEC;
 }
 
 void outcome_finished(const Target *target, const Resize *resize) {
     const PolicyRun *run = target->run;
+    const Aggregator *app = run->app;
     Result result = resize->machine.result;
+    bool done = result_succeeded(result) || (result == RESULT_NOTED && resize->tag == ACT_REVERT);
 
+    if (resize->deferred.usec)
+        metrics_observe(app->metrics, METRIC_DEFERRED_AGE, LABELS(run_namespace(run), run_name(run)),
+                        seconds(mono_between(resize->deferred, clock_mono(app->clock))));
     if (result == RESULT_POD_UNREADABLE)
         tell_of_skip(target, REASON_POD_UNREADABLE, NULL);
     if (result == RESULT_INTERRUPTED && resize->detail)
         log_info("pod %s/%s: the resize will be taken up again: %s", run_namespace(run),
                  resize->pod->meta.name, resize->detail);
-    if (result == RESULT_NONE || result >= RESULT_DROPPED)
+    if (result == RESULT_NOTED && resize->unharmed)
+        guards_observe(app->guards, false);
+    if (!done && (result == RESULT_NONE || result >= RESULT_DROPPED))
         return;
 
-    for (size_t i = 0; i < resize->record->containers->len; i++)
-        if (recorded_change(record_container_at(resize->record, i)))
-            tell_of_container(target, resize, record_container_at(resize->record, i));
-    if (result_succeeded(result))
-        metrics_observe(
-            run->app->metrics, METRIC_RESIZE_DURATION, LABELS(run_namespace(run), target_name(target)),
-            (double)wall_between(resize->record->started, resize->record->applied).usec / USEC_PER_SEC);
+    tell_of_containers(target, resize, done);
+    if (done && resize->record->deed == DEED_REVERT)
+        guards_observe(app->guards, true);
+    if (done)
+        metrics_observe(app->metrics, METRIC_RESIZE_DURATION, LABELS(run_namespace(run), target_name(target)),
+                        seconds(wall_between(resize->record->started, clock_wall(app->clock))));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aggregator/apply/resizer.h"
-#include "aggregator/policy/decide.h"
+#include "aggregator/policy/situation.h"
 
 /* The plan is about to be carried out. */
 void outcome_planned(const Target *target, const Pod *pod, const Plan *plan);
@@ -14,3 +14,6 @@ void outcome_declined(const Target *target, const Pod *pod, const Decision *deci
 void outcome_held(const Target *target, const ContainerPlan *plan);
 
 void outcome_finished(const Target *target, const Resize *resize);
+
+/* "cpu request 500m to 300m, cpu limit 1 to 600m"; free it with g_free(). */
+char *describe_change(const Sizes *from, const Sizes *to);

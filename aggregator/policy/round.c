@@ -1,80 +1,24 @@
 #include "aggregator/policy/round.h"
 
-#include "aggregator/apply/progress.h"
 #include "aggregator/apply/resizer.h"
 #include "aggregator/cluster/facts.h"
+#include "aggregator/guard/guards.h"
+#include "aggregator/policy/act.h"
 #include "aggregator/policy/decide.h"
 #include "aggregator/policy/outcome.h"
-#include "aggregator/policy/stamp.h"
+#include "aggregator/policy/safety.h"
+
+/* A pod that keeps failing must not put off the cooldown of the others for ever. */
+#define LONGEST_WAIT_IN_ROUND SECONDS(20)
 
 /* What one look at the workload's pods found. */
 typedef struct {
     Target *target;
     int free_slots;
+    bool spent;      /* under OneShot: one pod has had this round */
     bool unfinished; /* some pod is being resized, or will be once its turn or its budget comes */
     WallTime latest; /* the end of the latest resize */
 } Round;
-
-static bool applies(const PolicyRun *run) {
-    const char *kind = run->policy->target.kind;
-
-    /* Jobs are too short-lived to resize in place. */
-    return run->may_act && run->policy->mode == MODE_AUTO && !g_str_has_suffix(kind, "Job");
-}
-
-static bool plan_live(Resize *resize, const Node *node, void *data) {
-    Target *target = data;
-    PolicyRun *run = target->run;
-
-    if (!run->policy || !applies(run))
-        return false;
-
-    g_auto(Decision) decision = decide(target, resize->pod, resize->record, node);
-    if (!decision_acts(&decision)) {
-        outcome_declined(target, resize->pod, &decision);
-        return false;
-    }
-
-    record_open(resize->record, run_name(run), clock_wall(run->app->clock));
-    for (size_t i = 0; i < decision.plan->count; i++) {
-        const Container *container = &resize->pod->containers[i];
-        const ContainerPlan *plan = &decision.plan->containers[i];
-
-        if (plan->reason == REASON_USAGE || plan->rest[RESOURCE_CPU] || plan->rest[RESOURCE_MEMORY]) {
-            RecordedContainer *recorded =
-                record_add(resize->record, container->name, &container->spec, &plan->step);
-
-            FOR_EACH_RESOURCE (r)
-                recorded->rest[r] = plan->rest[r];
-        }
-    }
-    FOR_EACH_RESOURCE (r) {
-        resize->cost[r] = decision.plan->cost[r];
-        budget_spend(&run->budget[r], resize->cost[r]);
-    }
-    outcome_planned(target, resize->pod, decision.plan);
-    return true;
-}
-
-static bool still_allowed(G_GNUC_UNUSED const Resize *resize, void *data) {
-    const PolicyRun *run = ((const Target *)data)->run;
-
-    return run->policy && applies(run) && !cluster_is_frozen(run->app->cluster, run_namespace(run));
-}
-
-static void on_moved(const Resize *resize, void *data) {
-    Target *target = data;
-
-    if (resize->machine.step == STEP_END) {
-        if (!resize->machine.may_hold)
-            FOR_EACH_RESOURCE (r)
-                budget_refund(&target->run->budget[r], resize->cost[r]);
-        outcome_finished(target, resize);
-    }
-    run_wake(target->run, MILLISECONDS(50));
-}
-
-static const ResizeOwner owner = { plan_live, still_allowed, on_moved };
 
 static bool hold(const Target *target, Reason reason, const Pod *pod, const char *container,
                  const char *detail) {
@@ -82,109 +26,179 @@ static bool hold(const Target *target, Reason reason, const Pod *pod, const char
                      (Hold){ reason, target_name(target), pod ? pod->meta.name : NULL, container, detail });
 }
 
-static void start(Round *round, const Pod *pod) {
-    Target *target = round->target;
-    Duration rest = resizer_rest(target->run->app->resizer, pod);
+static bool is_resting(Round *round, const Pod *pod, bool urgent) {
+    PolicyRun *run = round->target->run;
+    Duration rest = resizer_rest(run->app->resizer, pod, urgent);
 
-    if (rest.usec > 0) {
-        hold(target, REASON_RETRY_WAIT, pod, NULL, NULL);
-        run_wake(target->run, rest);
-        /* A pod that keeps failing must not put off the cooldown of the others for ever. */
-        round->unfinished |= rest.usec < 20 * USEC_PER_SEC;
-        return;
-    }
+    if (rest.usec == 0)
+        return false;
+    hold(round->target, REASON_RETRY_WAIT, pod, NULL, NULL);
+    run_wake(run, rest);
+    /* Under OneShot the next pod takes the turn instead. */
+    round->unfinished |= rest.usec < LONGEST_WAIT_IN_ROUND.usec && run->policy->mode != MODE_ONE_SHOT;
+    return true;
+}
+
+/* Millicores plus MiB. */
+static int64_t rank_of(const Pod *pod, const Decision *decision) {
+    int64_t saving = 0;
+
+    if (decision->act == ACT_EVICT || decision->plan->cost[RESOURCE_CPU] ||
+        decision->plan->cost[RESOURCE_MEMORY])
+        return RANK_INCREASE;
+    for (size_t i = 0; i < pod->container_count; i++)
+        FOR_EACH_RESOURCE (r)
+            saving +=
+                (pod->containers[i].spec.of[r].request - decision->plan->containers[i].step.of[r].request) /
+                (r == RESOURCE_MEMORY ? MIB : 1);
+    return saving;
+}
+
+/* Why the pod must wait for its turn, or 0 if it has been given one. */
+static Reason take_turn(Round *round, const Situation *situation, const Decision *decision) {
+    Target *target = round->target;
+    const Aggregator *app = target->run->app;
+
+    if (round->spent)
+        return REASON_COOLDOWN;
     round->unfinished = true;
-    if (round->free_slots <= 0) {
-        hold(target, REASON_CONCURRENCY, pod, NULL, NULL);
+    if (round->free_slots-- <= 0)
+        return REASON_CONCURRENCY;
+
+    Duration wait = pace_ask(app->guards->pace, situation->pod->meta.uid, rank_of(situation->pod, decision),
+                             clock_mono(app->clock));
+    if (wait.usec > 0) {
+        run_wake(target->run, wait);
+        return REASON_PACE;
+    }
+    target->resizing++;
+    target->canary.vacancies -= !canary_includes(target, situation->pod, situation->record);
+    return 0;
+}
+
+static void start(Round *round, const Situation *situation, const Decision *decision) {
+    const Aggregator *app = round->target->run->app;
+    bool needs_turn = decision->act == ACT_RESIZE || decision->act == ACT_EVICT;
+    bool urgent = decision->act == ACT_REVERT || decision->act == ACT_EVICT;
+
+    if (is_resting(round, situation->pod, urgent))
+        return;
+
+    Reason wait = needs_turn ? take_turn(round, situation, decision) : 0;
+    if (wait) {
+        hold(round->target, wait, reason_holds_workload(wait) ? NULL : situation->pod, NULL, NULL);
         return;
     }
-    round->free_slots--;
-    target->resizing++;
-    resizer_start(target->run->app->resizer, pod, &owner, target);
+    if (!needs_turn && decision->plan && decision->plan->changes)
+        pace_jump_queue(app->guards->pace, clock_mono(app->clock));
+    act_start(round->target, situation->pod, needs_turn, urgent);
 }
 
-static void consider(Round *round, const Pod *pod, const Record *record) {
-    Target *target = round->target;
-    g_auto(Decision) decision = decide(target, pod, record, cached_node_of(target->run->app->cluster, pod));
-
-    for (size_t i = 0; i < decision.plan->count; i++) {
-        const ContainerPlan *plan = &decision.plan->containers[i];
-
-        round->unfinished |= plan->reason == REASON_NOT_MEASURED_YET && pod->containers[i].running;
-        if (plan->reason > REASON_USAGE && hold(target, plan->reason, pod, pod->containers[i].name, NULL))
-            outcome_held(target, plan);
-    }
-    if (decision_acts(&decision))
-        start(round, pod);
-    else if (decision.hold)
-        hold(target, decision.hold, decision.hold >= REASON_COOLDOWN ? NULL : pod, NULL, decision.detail);
-    if (decision.wait.usec > 0)
-        run_wake(target->run, decision.wait);
-    round->unfinished |= decision.hold == REASON_BUDGET || decision.hold == REASON_ROLLOUT;
-}
-
-static void hold_unmeasurable(const Target *target, const Pod *pod) {
-    for (size_t i = 0; i < pod->container_count; i++) {
+static void tell_of_containers(Round *round, const Pod *pod, const Decision *decision) {
+    for (size_t i = 0; decision->plan && i < decision->plan->count; i++) {
         const Container *container = &pod->containers[i];
+        const ContainerPlan *plan = &decision->plan->containers[i];
 
-        if (advice_find(target->advice, container->name) &&
-            unmeasured_reason(target->run, pod, container) == REASON_NOT_MEASURABLE)
-            hold(target, REASON_NOT_MEASURABLE, pod, container->name, NULL);
+        round->unfinished |= plan->reason == REASON_NOT_MEASURED_YET && container->running;
+        if (plan->reason > REASON_USAGE && hold(round->target, plan->reason, pod, container->name, NULL))
+            outcome_held(round->target, plan);
+        if (plan->reason == REASON_USAGE && decision->hold == REASON_DRY_RUN) {
+            g_autofree char *change = describe_change(&container->spec, &plan->step);
+
+            hold(round->target, REASON_DRY_RUN, pod, container->name, change);
+        }
     }
 }
 
-static void visit(Round *round, const Pod *pod, bool may_plan) {
-    Target *target = round->target;
-    g_autoptr(Record) record = record_of(pod);
+static void consider(Round *round, const Situation *situation) {
+    g_auto(Decision) decision = decide(situation);
+    Reason reason = decision.hold;
 
-    hold_unmeasurable(target, pod);
-    if (record->applied.usec) {
-        target->resized = true;
-        round->latest.usec = MAX(round->latest.usec, record->applied.usec);
-    }
+    tell_of_containers(round, situation->pod, &decision);
+    if (decision_acts(&decision))
+        start(round, situation, &decision);
+    else if (reason && (reason != REASON_DRY_RUN || !decision.plan || !decision.plan->changes))
+        hold(round->target, reason, reason_holds_workload(reason) ? NULL : situation->pod, NULL,
+             decision.detail);
+    round->unfinished |= !round->spent && (reason == REASON_BUDGET || reason == REASON_ROLLOUT);
+}
+
+/* A pod whose resize is under way is left to it, unless it has to be reverted. */
+static void supervise(Round *round, const Situation *situation, const Resize *resize) {
+    g_auto(Decision) decision = safety_decide(situation);
+
+    if (decision.act == ACT_REVERT && !decision.hold && (!resize || resize_can_be_taken_over(resize)))
+        start(round, situation, &decision);
+    else if (!resize && !guards_forbid(round->target->run->app->guards) &&
+             !is_resting(round, situation->pod, false))
+        act_start(round->target, situation->pod, false, false);
+}
+
+static void tell_of_pod(const Situation *situation) {
+    const Target *target = situation->target;
+    const Pod *pod = situation->pod;
+
+    for (size_t i = 0; i < pod->container_count; i++)
+        if (advice_for(situation, &pod->containers[i]) &&
+            unmeasured_reason(target->run->app, pod, &pod->containers[i]) == REASON_NOT_MEASURABLE)
+            hold(target, REASON_NOT_MEASURABLE, pod, pod->containers[i].name, NULL);
     if (pod->resize.infeasible.present)
         hold(target, REASON_INFEASIBLE, pod, NULL, pod->resize.infeasible.message);
     else if (pod->resize.deferred.present)
         hold(target, REASON_DEFERRED, pod, NULL, NULL);
-
-    if (resizer_find(target->run->app->resizer, pod) || pod->meta.deleting)
-        return;
-    if (record_is_open(record))
-        start(round, pod);
-    else if (may_plan)
-        consider(round, pod, record);
 }
 
-/* A resize that the kubelet has stalled gives up its slot, so that one full node does not stop the rest. */
-static int count_resizing(const Target *target) {
-    int count = 0;
+static void visit(Round *round, const Pod *pod, const Record *record) {
+    const Aggregator *app = round->target->run->app;
+    Situation situation = { round->target, pod, record, cached_node_of(app->cluster, pod) };
+    const Resize *resize = resizer_find(app->resizer, pod);
 
+    tell_of_pod(&situation);
+    if (pod->meta.deleting)
+        return;
+    if (resize || record_is_open(record))
+        supervise(round, &situation, resize);
+    else
+        consider(round, &situation);
+}
+
+static Round take_stock(Target *target) {
+    const Policy *policy = target->run->policy;
+    Round round = { target };
+    bool any_open = false;
+
+    target->resizing = 0;
     for (size_t i = 0; i < target->pods->len; i++) {
         const Resize *resize = resizer_find(target->run->app->resizer, target->pods->pdata[i]);
+        const Record *record = target->records->pdata[i];
+        bool open = (resize && resize->has_turn) || (record_is_open(record) && record->deed == DEED_RESIZE);
 
-        count += resize && !resize->stalled;
+        /* One that the kubelet has stalled gives up its slot, so that a full node does not stop the rest. */
+        target->resizing += open && !(resize && resize->stalled);
+        any_open |= open;
+        round.latest.usec = MAX(round.latest.usec, record->applied.usec);
     }
-    return count;
+    target->resized = round.latest.usec > 0;
+    round.unfinished = target->resizing > 0;
+    round.free_slots = policy->max_concurrent_resizes - target->resizing;
+    if (policy->mode == MODE_ONE_SHOT) {
+        round.free_slots = !any_open;
+        round.spent = round.latest.usec >= target->memo.stamp.usec + USEC_PER_SEC;
+    }
+    return round;
 }
 
 void round_advance(Target *target) {
-    PolicyRun *run = target->run;
     Reason shortfall = advice_shortfall(target->advice);
+    Round round = take_stock(target);
 
-    stamp_read(target);
-    target->resized = false;
-    target->resizing = count_resizing(target);
     if (shortfall)
         hold(target, shortfall, NULL, NULL, NULL);
-
-    Round round = { target, run->policy->max_concurrent_resizes - target->resizing, target->resizing > 0 };
+    target_begin_look(target);
     for (size_t i = 0; i < target->pods->len; i++)
-        visit(&round, target->pods->pdata[i], applies(run) && !shortfall);
+        visit(&round, target->pods->pdata[i], target->records->pdata[i]);
     if (!round.unfinished && !shortfall)
-        stamp_write(target, round.latest);
-
-    Duration cooling = cooldown_left(target, target->stamp);
-    target->cooling = cooling.usec > 0;
-    if (target->cooling)
-        run_wake(run, cooling);
+        memo_stamp(&target->memo, round.latest);
+    memo_save(target);
+    target->cooling = still_before(target->run, cooldown_end(target));
 }

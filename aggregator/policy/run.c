@@ -1,9 +1,13 @@
 #include "aggregator/policy/run.h"
 
-#include "aggregator/apply/resizer.h"
+#include "aggregator/guard/guards.h"
+#include "aggregator/policy/allowance.h"
+#include "aggregator/policy/autoscalers.h"
 #include "aggregator/policy/events.h"
 #include "aggregator/policy/gauges.h"
+#include "aggregator/policy/persist.h"
 #include "aggregator/policy/round.h"
+#include "aggregator/policy/status_json.h"
 
 #include <string.h>
 
@@ -11,24 +15,12 @@
 
 static void run_pass(void *data);
 
-static void target_free(void *data) {
-    Target *target = data;
-
-    resizer_disown(target->run->app->resizer, target);
-    gauges_forget_advice(target);
-    kube_call_free(target->stamp_call);
-    kube_object_unref(target->workload);
-    g_clear_pointer(&target->pods, g_ptr_array_unref);
-    g_clear_pointer(&target->advice, g_array_unref);
-    g_free(target);
-}
-
 static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *data) {
     return strcmp(a, b);
 }
 
 static GTree *new_targets(void) {
-    return g_tree_new_full(compare_names, NULL, g_free, target_free);
+    return g_tree_new_full(compare_names, NULL, g_free, (GDestroyNotify)target_free);
 }
 
 PolicyRun *run_new(Aggregator *app, const Document *object, const GPtrArray *siblings) {
@@ -50,6 +42,10 @@ PolicyRun *run_new(Aggregator *app, const Document *object, const GPtrArray *sib
         run->budget[r] = (inherited ? budget_empty : budget_full)(rate, clock_mono(app->clock));
     }
     run->status = status_writer_new(run);
+
+    const json_t *breaker = condition_find(json_at(object->json, "status"), "DecreasesStopped");
+    if (breaker)
+        guards_recall_trip(app->guards, json_time_at(breaker, "lastTransitionTime"));
     return run;
 }
 
@@ -62,6 +58,7 @@ void run_free(PolicyRun *run) {
     timer_free(run->timer);
     policy_free(run->policy);
     selector_free(run->selector);
+    g_clear_pointer(&run->zone, g_time_zone_unref);
     g_clear_error(&run->problem);
     g_free(run->readiness.message);
     kube_object_unref(run->object);
@@ -98,8 +95,18 @@ static bool resolve(PolicyRun *run, GError **error) {
         !find_defaults(cache[CACHE_DEFAULTS], NULL, &of_cluster, error))
         return false;
 
-    run->policy = policy_resolve(own, of_namespace, of_cluster, error);
-    return run->policy != NULL;
+    g_autoptr(Policy) policy = policy_resolve(own, of_namespace, of_cluster, error);
+    if (!policy)
+        return false;
+
+    const char *zone = policy->schedule.zone ? policy->schedule.zone : "UTC";
+    if (!(run->zone = g_time_zone_new_identifier(zone)))
+        return error_set(error, ERROR_INVALID,
+                         "updateStrategy.schedule.timezone: there is no zone \"%s\" (from %s)", zone,
+                         policy->layer_names[policy_field(policy, "updateStrategy.schedule")->layer]);
+    run->schedule = (ScheduleState){ 0 };
+    run->policy = g_steal_pointer(&policy);
+    return true;
 }
 
 void run_refresh(PolicyRun *run, const Document *object) {
@@ -113,6 +120,7 @@ void run_configure(PolicyRun *run, const Document *object) {
     run_refresh(run, object);
     g_clear_pointer(&run->policy, policy_free);
     g_clear_pointer(&run->selector, selector_free);
+    g_clear_pointer(&run->zone, g_time_zone_unref);
     g_clear_error(&run->problem);
     if (!resolve(run, &run->problem))
         metrics_add(run->app->metrics, METRIC_RECONCILE_ERRORS, LABELS("fetch_defaults"), 1);
@@ -123,6 +131,23 @@ void run_configure(PolicyRun *run, const Document *object) {
 
 void run_wake(PolicyRun *run, Duration delay) {
     timer_hasten(run->timer, delay);
+}
+
+bool run_resizes(const PolicyRun *run) {
+    const char *kind = run->policy->target.kind;
+
+    /* Their pods are sized at creation only. */
+    return mode_applies(run->policy->mode) && !g_str_equal(kind, "Job") && !g_str_equal(kind, "CronJob");
+}
+
+bool run_schedule_is_open(PolicyRun *run) {
+    WallTime now = clock_wall(run->app->clock);
+
+    if (now.usec >= run->schedule.until.usec)
+        run->schedule = schedule_at(&run->policy->schedule, run->zone, now);
+    if (schedule_restricts(&run->policy->schedule))
+        run_wake(run, wall_between(now, run->schedule.until));
+    return run->schedule.open;
 }
 
 bool run_selects(const PolicyRun *run, const Meta *workload) {
@@ -180,13 +205,10 @@ static Target *claim_target(PolicyRun *run, GTree *older, const Workload *worklo
     if (g_tree_lookup_extended(older, workload->meta.name, (void **)&key, (void **)&target) &&
         target->workload->meta.kind == workload->meta.kind) {
         g_tree_steal(older, key);
-        kube_object_unref(target->workload);
     } else {
         key = g_strdup(workload->meta.name);
-        target = g_new0(Target, 1);
+        target = target_new(run);
     }
-    target->run = run;
-    target->workload = kube_object_ref(workload);
     g_tree_insert(run->targets, key, target);
     return target;
 }
@@ -219,13 +241,7 @@ static void discover_and_advise(PolicyRun *run, const KubeCache *cache) {
         if (!manages(run, &workload->meta))
             continue;
 
-        Target *target = claim_target(run, older, workload);
-        g_clear_pointer(&target->pods, g_ptr_array_unref);
-        target->pods = cluster_pods_of(run->app->cluster, &workload->meta);
-
-        g_autoptr(GArray) earlier = target->advice;
-        target->advice = advise(run->app, run->policy, workload, target->pods);
-        gauges_show_advice(target, earlier);
+        target_refresh(claim_target(run, older, workload), workload);
     }
 }
 
@@ -292,6 +308,18 @@ static void judge_readiness(PolicyRun *run) {
                     "There is enough data to recommend sizes");
 }
 
+static void act_on_targets(PolicyRun *run) {
+    /* Each stage sees every workload before the next begins: persistence waits for all the canaries. */
+    static void (*const stages[])(Target *) = { canary_advance, autoscalers_advance, round_advance,
+                                                persist_advance };
+
+    run_schedule_is_open(run);
+    allowance_advance(run);
+    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
+        FOR_EACH_TARGET (node, run)
+            stages[i](g_tree_node_value(node));
+}
+
 static void run_pass(void *data) {
     PolicyRun *run = data;
     MonoTime started = clock_mono(run->app->clock);
@@ -299,13 +327,9 @@ static void run_pass(void *data) {
     holds_begin(run->holds, &run->object->meta);
     const KubeCache *workloads = begin(run);
     run->may_act = workloads != NULL;
-    run->frozen = cluster_is_frozen(run->app->cluster, run_namespace(run));
     if (workloads) {
-        FOR_EACH_RESOURCE (r)
-            budget_set_rate(&run->budget[r], run->policy->of[r].max_increase_per_minute, started);
         discover_and_advise(run, workloads);
-        FOR_EACH_TARGET (node, run)
-            round_advance(g_tree_node_value(node));
+        act_on_targets(run);
         judge_readiness(run);
         gauges_show_policy(run);
         /* Usage arrives all the time, but adds up to a data point only once a step. */

@@ -6,22 +6,16 @@
 #include "aggregator/policy/advice.h"
 #include "aggregator/policy/holds.h"
 #include "aggregator/policy/status.h"
+#include "aggregator/policy/target.h"
 #include "attune/sizing/budget.h"
+#include "attune/sizing/schedule.h"
 
-/* A workload that the policy manages. */
+/* What the caps per cycle have been charged. */
 typedef struct {
-    PolicyRun *run;
-    const Workload *workload;
-    GPtrArray *pods; /* as of the latest pass */
-    GArray *advice;  /* of Advice, one for each managed container */
-    WallTime stamp;  /* the end of its last round of resizes */
-    KubeCall *stamp_call;
-
-    /* What the latest pass found. */
-    bool cooling;
-    int resizing;
-    bool resized; /* some pod has a size of ours */
-} Target;
+    WallTime began;
+    Amount spent[RESOURCE_COUNT];
+    bool recalled;
+} Cycle;
 
 /* The policy's Ready condition. */
 typedef struct {
@@ -39,11 +33,13 @@ struct PolicyRun {
     GError *problem;    /* why there is no policy */
     GTree *targets;     /* by name */
     Budget budget[RESOURCE_COUNT];
+    Cycle cycle;
+    GTimeZone *zone;
+    ScheduleState schedule;
     Timer *timer;
 
     Readiness readiness;
     bool may_act; /* the latest pass saw everything that it needs to */
-    bool frozen;
     int discovered;
     Holds *holds;
     StatusWriter *status;
@@ -66,6 +62,12 @@ void run_wake(PolicyRun *run, Duration delay);
 /* Whether the policy's targetRef names the workload, whether or not the rest of it is valid. */
 bool run_selects(const PolicyRun *run, const Meta *workload);
 
+/* Whether the mode and the kind of target call for resizing running pods. */
+bool run_resizes(const PolicyRun *run);
+
+/* If not, the policy is woken when that may have changed. */
+bool run_schedule_is_open(PolicyRun *run);
+
 #define FOR_EACH_TARGET(node, run)                                                                           \
     for (GTreeNode *node = g_tree_node_first((run)->targets); node; (node) = g_tree_node_next(node))
 
@@ -75,8 +77,4 @@ static inline const char *run_namespace(const PolicyRun *run) {
 
 static inline const char *run_name(const PolicyRun *run) {
     return run->object->meta.name;
-}
-
-static inline const char *target_name(const Target *target) {
-    return target->workload->meta.name;
 }

@@ -42,6 +42,11 @@ void status_writer_free(StatusWriter *writer) {
     g_free(writer);
 }
 
+void status_expire(StatusWriter *writer) {
+    json_object_del(writer->written, "lastReconcileTime");
+    json_object_del(writer->writing, "lastReconcileTime");
+}
+
 bool status_was_ready(const StatusWriter *writer) {
     return g_strcmp0(json_string_at(condition_find(writer->written, "Ready"), "status"), "True") == 0;
 }
@@ -55,6 +60,37 @@ void status_add_history(StatusWriter *writer, const HistoryRow *row) {
                                     row->result, "reason", row->reason));
     while (json_array_size(writer->history) > HISTORY_ROWS)
         json_array_remove(writer->history, 0);
+}
+
+static bool row_has(const json_t *row, const char *key, const char *value) {
+    return g_strcmp0(json_string_at(row, key), value) == 0;
+}
+
+bool status_mark_reverted(StatusWriter *writer, const char *workload, const char *container,
+                          const char *reason) {
+    const json_t *newest = NULL;
+
+    for (size_t i = json_array_size(writer->history); i-- > 0;) {
+        json_t *row = json_array_get(writer->history, i);
+
+        if (!row_has(row, "workload", workload) || !row_has(row, "container", container) ||
+            !row_has(row, "result", "Success"))
+            continue;
+        /* One resize leaves at most a row for each resource, side by side. */
+        if (newest && (!row_has(row, "timestamp", json_string_at(newest, "timestamp")) ||
+                       row_has(row, "resource", json_string_at(newest, "resource"))))
+            break;
+        json_put(row, "result", json_string("Reverted"));
+        json_put(row, "reason", json_string(reason));
+        newest = newest ? newest : row;
+        if (row != newest)
+            break;
+    }
+    return newest != NULL;
+}
+
+const json_t *status_history(const StatusWriter *writer) {
+    return writer->history;
 }
 
 /* Without the figures that move with every data point. */
@@ -113,7 +149,7 @@ static void write_status(StatusWriter *writer, json_t *status) {
     json_auto_t *patch = json_pack("[{s:s,s:s,s:s},{s:s,s:s,s:O}]", "op", "test", "path", "/metadata/uid",
                                    "value", meta->uid, "op", "add", "path", "/status", "value", status);
 
-    writer->writing = json_incref(status);
+    writer->writing = json_copy(status);
     writer->call =
         kube_call_async(writer->run->app->api, &(KubeRequest){ KUBE_PATCH, path, patch, KUBE_PATCH_JSON },
                         on_written, writer);

@@ -14,6 +14,9 @@ void status_writer_free(StatusWriter *writer);
 /* At the end of each pass. */
 void status_publish(StatusWriter *writer);
 
+/* The next status is written even if only its explanations differ. */
+void status_expire(StatusWriter *writer);
+
 /* As last written. */
 bool status_was_ready(const StatusWriter *writer);
 
@@ -21,6 +24,13 @@ bool status_was_ready(const StatusWriter *writer);
 typedef struct {
     const char *workload, *container, *resource, *from, *to, *method, *result, *reason;
 } HistoryRow;
+
+/* Turns the container's newest Success rows into Reverted ones. False if it has none left. */
+bool status_mark_reverted(StatusWriter *writer, const char *workload, const char *container,
+                          const char *reason);
+
+/* The rows, oldest first. Borrowed. */
+const json_t *status_history(const StatusWriter *writer);
 
 /* Stamps it with the time, and keeps it for the next write. */
 void status_add_history(StatusWriter *writer, const HistoryRow *row);

@@ -165,6 +165,17 @@ static json_t *workloads_json(const PolicyRun *run) {
                      (json_int_t)data_points, "dataPointsRequired", run->policy->history.minimum_data_points);
 }
 
+/* Of the workload that has backed off furthest. */
+static json_t *cooldown_json(const PolicyRun *run) {
+    Memo worst = { 0 };
+
+    FOR_EACH_TARGET (node, run)
+        worst.reverts = MAX(worst.reverts, ((const Target *)g_tree_node_value(node))->memo.reverts);
+    return json_pack("{s:s,s:i,s:i}", "effectiveCooldown",
+                     duration_format((Duration){ run->policy->cooldown.usec * memo_backoff(&worst) }).s,
+                     "backoffMultiplier", memo_backoff(&worst), "consecutiveReverts", worst.reverts);
+}
+
 static void add_findings(json_t *status, const PolicyRun *run, WallTime now) {
     json_put(status, "workloads", workloads_json(run));
     json_put(status, "holds", holds_to_json(run->holds));
@@ -174,13 +185,12 @@ static void add_findings(json_t *status, const PolicyRun *run, WallTime now) {
     if (json_at(status, "recommendations"))
         json_put(status, "savings", savings_json(run));
     if (mode_applies(run->policy->mode))
-        json_put(status, "cooldown",
-                 json_pack("{s:s,s:i,s:i}", "effectiveCooldown", duration_format(run->policy->cooldown).s,
-                           "backoffMultiplier", 1, "consecutiveReverts", 0));
+        json_put(status, "cooldown", cooldown_json(run));
+    json_put(status, "canary", canary_json(run));
 }
 
 json_t *status_json(const PolicyRun *run, const json_t *previous, const json_t *history, WallTime now) {
-    static const char *const kept[] = { "workloads", "recommendations", "savings", "cooldown" };
+    static const char *const kept[] = { "workloads", "recommendations", "savings", "cooldown", "canary" };
     json_t *status = json_pack("{s:I,s:s}", "observedGeneration", (json_int_t)run->object->meta.generation,
                                "lastReconcileTime", wall_time_format(now).s);
 

@@ -59,6 +59,10 @@ WallTime json_time_at(const json_t *root, const char *path) {
     return time;
 }
 
+json_t *json_from_time(WallTime time) {
+    return time.usec ? json_string(wall_time_format_micro(time).s) : NULL;
+}
+
 void json_put(json_t *root, const char *path, json_t *value) {
     if (!value)
         return;

@@ -23,7 +23,7 @@ static Change change_of(const PlanInput *input, const Sizes *sizes, size_t index
 }
 
 static bool changes(const Change *c) {
-    return c->after.request != c->before.request || c->after.limit != c->before.limit;
+    return size_differs(c->before, c->after);
 }
 
 static bool grows(const Change *c) {
@@ -40,6 +40,14 @@ static bool node_under_pressure(const Change *c) {
 
 static bool node_too_small(const Change *c) {
     return grows(c) && c->new_total.request > c->input->node.allocatable[c->resource];
+}
+
+Amount room_on_node(const PlanInput *input, Resource resource) {
+    Amount room = input->node.allocatable[resource] - input->node.taken[resource];
+
+    for (size_t i = 0; i < input->count; i++)
+        room -= input->containers[i].runs_once ? 0 : input->containers[i].live.of[resource].request;
+    return room;
 }
 
 static bool node_full(const Change *c) {
@@ -87,6 +95,8 @@ Reason check_change(const PlanInput *input, const Sizes *sizes, size_t index) {
     Change cpu = change_of(input, sizes, index, RESOURCE_CPU);
     Change memory = change_of(input, sizes, index, RESOURCE_MEMORY);
 
+    if (input->purpose == PURPOSE_REVERT && !input->critical)
+        return 0;
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
         if (checks[i].forbids(&cpu) || checks[i].forbids(&memory))
             return checks[i].reason;
@@ -97,6 +107,8 @@ bool node_has_refused(const PlanInput *input, const Sizes *sizes, size_t index, 
     Change change = change_of(input, sizes, index, resource);
     Amount refused = input->refused[resource];
 
+    if (input->purpose == PURPOSE_REVERT)
+        return false;
     if (refused == REFUSED_ANY)
         return changes(&change);
     return refused && grows(&change) && change.new_total.request >= refused;

@@ -7,6 +7,9 @@
 /* The smallest request that the range allows under this limit. */
 Amount least_request(const Range *range, Amount limit);
 
+/* How much the pod's live requests could grow on its node; negative if it is over already. */
+Amount room_on_node(const PlanInput *input, Resource resource);
+
 /* The first thing that forbids the change, or 0. What cannot be read forbids increases only. */
 Reason check_change(const PlanInput *input, const Sizes *sizes, size_t index);
 

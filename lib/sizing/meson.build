@@ -7,6 +7,7 @@ sizing = declare_dependency(
             'checks.c',
             'planner.c',
             'reason.c',
+            'schedule.c',
             'policy.c',
             'policy_rules.c',
             'policy_values.c',

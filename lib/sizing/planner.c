@@ -62,20 +62,17 @@ static Amount within_range(const Slot *slot, Amount amount) {
 
 static Amount usage_floor(const Slot *slot) {
     const PlanContainer *container = slot->container;
-    Amount used = MAX(container->memory_usage, container->memory_in_use);
+    Amount used =
+        MAX(slot->input->purpose == PURPOSE_REVERT ? 0 : container->memory_usage, container->memory_in_use);
     __int128 margin = ((__int128)used * slot->input->policy->usage_margin_percent + 99) / 100;
 
     return round_up(RESOURCE_MEMORY, used + MAX((Amount)margin, 1));
 }
 
-static Amount lowered_limit(const Slot *slot, Amount request, Amount wanted) {
+/* The nearest to a lower limit that can be put in force. */
+static Amount enforceable_limit(const Slot *slot, Amount wanted) {
     Amount live = slot->live.limit;
 
-    /* Where a bound has forced the request down, the limit follows it. */
-    if (!slot->input->policy->of[slot->resource].allow_decrease && request >= slot->live.request)
-        return settle(slot, wanted, live, REASON_DECREASE_NOT_ALLOWED);
-    if (slot->container->unmeasured)
-        return settle(slot, wanted, live, slot->container->unmeasured);
     if (slot->resource == RESOURCE_CPU)
         return wanted;
     if (!slot->input->can_lower_memory_limit && !slot->container->memory_change_restarts)
@@ -86,6 +83,22 @@ static Amount lowered_limit(const Slot *slot, Amount request, Amount wanted) {
     if (floor > wanted && floor > live - live / 20)
         floor = live;
     return settle(slot, wanted, MAX(wanted, floor), REASON_USAGE_FLOOR);
+}
+
+static Reason why_not_lower(const Slot *slot) {
+    return slot->container->unmeasured ? slot->container->unmeasured
+                                       : slot->container->no_decrease[slot->resource];
+}
+
+static Amount lowered_limit(const Slot *slot, Amount request, Amount wanted) {
+    Amount live = slot->live.limit;
+
+    /* Where a bound has forced the request down, the limit follows it. */
+    if (!slot->input->policy->of[slot->resource].allow_decrease && request >= slot->live.request)
+        return settle(slot, wanted, live, REASON_DECREASE_NOT_ALLOWED);
+    if (why_not_lower(slot))
+        return settle(slot, wanted, live, why_not_lower(slot));
+    return enforceable_limit(slot, wanted);
 }
 
 static Amount limit_for(const Slot *slot, Amount request) {
@@ -108,8 +121,8 @@ static Amount limit_for(const Slot *slot, Amount request) {
 /* The nearest size to `request` that the API server would accept and that is safe to apply. */
 static Size nearest_allowed(const Slot *slot, Amount request) {
     request = within_range(slot, request);
-    if (slot->container->unmeasured)
-        request = settle(slot, request, MAX(request, slot->live.request), slot->container->unmeasured);
+    if (why_not_lower(slot))
+        request = settle(slot, request, MAX(request, slot->live.request), why_not_lower(slot));
 
     Amount limit = limit_for(slot, request);
     Amount least = least_request(&slot->input->namespace.container[slot->resource], limit);
@@ -126,10 +139,41 @@ static Size nearest_allowed(const Slot *slot, Amount request) {
     return (Size){ request, limit };
 }
 
-static Size within_allowance(const Slot *slot, Size step, Amount allowance) {
+static Size reverted(const Slot *slot, Size before) {
+    Size size = { MAX(before.request, slot->live.request ? unit_of(slot->resource) : 0), slot->live.limit };
+
+    if (before.limit && slot->live.limit)
+        size.limit = before.limit < slot->live.limit ? enforceable_limit(slot, before.limit) : before.limit;
+    if (size.limit && (size.request > size.limit || slot->class == CLASS_GUARANTEED))
+        size.request = size.limit;
+    return size;
+}
+
+/* A controlled limit is lifted as far as the boost needs; any other caps it. */
+static Size boosted(const Slot *slot, Size steady) {
+    const ResourcePolicy *policy = &slot->input->policy->of[RESOURCE_CPU];
+    const Goal *goal = &slot->container->goal[RESOURCE_CPU];
+    Amount request =
+        within_range(slot, filter_bounds(policy, (Amount)((double)goal->request * slot->input->boost)));
+    Amount limit = steady.limit && policy->controls_limit && goal->ratio.limit ? MAX(request, steady.limit)
+                                                                               : steady.limit;
+
+    if (limit && request > limit)
+        request = settle(slot, request, limit, REASON_CAPPED_AT_LIMIT);
+    return request > steady.request ? (Size){ request, limit } : steady;
+}
+
+static Size boosted_in_place(const Slot *slot) {
+    Size steady = nearest_allowed(slot, slot->container->goal[RESOURCE_CPU].request);
+    Size size = boosted(slot, (Size){ slot->live.request, MAX(steady.limit, slot->live.limit) });
+
+    return size.request > slot->live.request ? size : slot->live;
+}
+
+static Size within_allowance(const Slot *slot, Size step, Amount allowance, Reason reason) {
     if (step.request - slot->live.request <= allowance)
         return step;
-    reasons_add(slot->why, REASON_BUDGET);
+    reasons_add(slot->why, reason);
 
     Amount most = round_down(slot->resource, slot->live.request + allowance);
     if (most <= slot->live.request)
@@ -138,7 +182,8 @@ static Size within_allowance(const Slot *slot, Size step, Amount allowance) {
     return step.request <= most ? step : slot->live;
 }
 
-static void plan_slot(const Slot *slot, Amount allowance, ContainerPlan *plan) {
+/* `spent` is what the containers before this one have added to the pod's requests. */
+static void plan_slot(const Slot *slot, Amount spent, ContainerPlan *plan) {
     Resource r = slot->resource;
     const Goal *goal = &slot->container->goal[r];
     Filtered filtered = { .target = goal->request, .step = goal->request };
@@ -157,9 +202,23 @@ static void plan_slot(const Slot *slot, Amount allowance, ContainerPlan *plan) {
         return;
     }
 
+    if (slot->container->keep[r]) {
+        settle(slot, filtered.step, slot->live.request, slot->container->keep[r]);
+        return;
+    }
+    if (slot->input->purpose == PURPOSE_REVERT || slot->input->purpose == PURPOSE_BOOST) {
+        plan->target.of[r] = plan->step.of[r] =
+            slot->input->purpose == PURPOSE_REVERT ? reverted(slot, goal->ratio) : boosted_in_place(slot);
+        plan->boosted =
+            slot->input->purpose == PURPOSE_BOOST && plan->step.of[r].request > slot->live.request;
+        return;
+    }
+
     Size step = nearest_allowed(slot, filtered.step);
+    if (slot->input->take_what_fits)
+        step = within_allowance(slot, step, MAX(room_on_node(slot->input, r) - spent, 0), REASON_NODE_FULL);
     plan->target.of[r] = nearest_allowed(slot, filtered.target);
-    plan->step.of[r] = within_allowance(slot, step, allowance);
+    plan->step.of[r] = within_allowance(slot, step, slot->input->allowance[r] - spent, REASON_BUDGET);
     if (plan->step.of[r].request != step.request)
         plan->rest[r] = step.request;
 }
@@ -201,7 +260,7 @@ static void plan_container(const PlanInput *input, Class class, size_t i, Sizes 
     FOR_EACH_RESOURCE (r) {
         Slot slot = { input, container, r, container->live.of[r], class, &result->shaped_by[r] };
 
-        plan_slot(&slot, input->allowance[r] - plan->cost[r], result);
+        plan_slot(&slot, plan->cost[r], result);
         steps[i].of[r] = result->step.of[r];
         if (node_has_refused(input, steps, i, r)) {
             steps[i].of[r] = container->live.of[r];

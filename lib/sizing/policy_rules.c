@@ -134,6 +134,7 @@ const Rule policy_rules[] = {
 
     { UPDATE "type", &strategy, AT(mode), "Recommend" },
     { UPDATE "cooldown", &cooldown, AT(cooldown), "1h" },
+    { UPDATE "deferredTimeout", &cooldown, AT(deferred_timeout), "5m" },
     { UPDATE "autoRevert", &boolean, AT(auto_revert), "true", RULE_UNBUILT },
     { UPDATE "initialSizing", &boolean, AT(initial_sizing), "false", RULE_UNBUILT },
     { UPDATE "resizeMethod", &method, AT(may_recreate), "InPlaceOnly" },

@@ -17,6 +17,9 @@ int64_t json_int_at(const json_t *root, const char *path, int64_t fallback);
 bool json_true_at(const json_t *root, const char *path);
 WallTime json_time_at(const json_t *root, const char *path); /* or 0 */
 
+/* With six fraction digits; NULL for a time of 0. */
+json_t *json_from_time(WallTime time);
+
 /* Sets the path to `value`, which it takes, making objects on the way. A NULL value sets nothing. */
 void json_put(json_t *root, const char *path, json_t *value);
 

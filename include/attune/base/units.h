@@ -56,6 +56,10 @@ typedef struct {
 const char *resource_name(Resource resource);
 bool sizes_equal(const Sizes *a, const Sizes *b);
 
+static inline bool size_differs(Size a, Size b) {
+    return a.request != b.request || a.limit != b.limit;
+}
+
 static inline MonoTime mono_add(MonoTime t, Duration d) {
     return (MonoTime){ t.usec + d.usec };
 }

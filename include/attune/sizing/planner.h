@@ -8,6 +8,19 @@
 #include "attune/sizing/policy.h"
 #include "attune/sizing/reason.h"
 
+typedef enum {
+    PURPOSE_RESIZE,
+    /* As a resize, but the CPU goal is multiplied by `boost`, and nothing is lowered. */
+    PURPOSE_BOOST,
+    /* Each goal's `ratio` is the size to go back to. Only the API's rules and the memory in use stand in the
+     * way, and for a critical pod the room on its node. */
+    PURPOSE_REVERT,
+    /* A pod under admission, or a template. Goals are exact, and target and step are the same. There is no
+     * node and no version to mind; a controlled memory limit rises to the usage floor if it must; a
+     * BestEffort pod may gain sizes; and the result is a valid pod, whose quota is not newly exceeded. */
+    PURPOSE_NEW_POD,
+} Purpose;
+
 /* What one resource of one container should become. */
 typedef struct {
     bool known; /* if false, the resource is left as it is */
@@ -26,6 +39,8 @@ typedef struct {
     Amount memory_usage; /* the percentile behind the goal */
     Amount
         memory_in_use; /* now; with the page cache, as the kubelet checks it, unless a restart empties that */
+    Reason keep[RESOURCE_COUNT];        /* why the resource must stay as it is, or 0 */
+    Reason no_decrease[RESOURCE_COUNT]; /* why it must not be lowered, or 0 */
 } PlanContainer;
 
 /* What the namespace's LimitRanges allow together. Zero is no constraint. */
@@ -59,6 +74,17 @@ typedef struct {
     Amount refused[RESOURCE_COUNT];
     /* The most that one step may add to the pod's requests. */
     Amount allowance[RESOURCE_COUNT];
+
+    Purpose purpose;
+    double boost;        /* the CPU multiplier of PURPOSE_BOOST; also of PURPOSE_NEW_POD, unless it is 0 */
+    bool critical;       /* the kubelet would evict other pods to make room for this one */
+    bool take_what_fits; /* an increase is cut to the room on the node, instead of waiting for more */
+    bool whole_cpus;     /* a node has pinned this workload's CPUs, so a whole number of them stays whole */
+    Amount pod_cgroup_memory_limit; /* what the agent sees above the containers; 0 if none or unknown */
+
+    /* PURPOSE_NEW_POD only. */
+    bool fill_defaults; /* empty slots get the policy's default sizes, with or without a goal */
+    Sizes pod_level;    /* spec.resources, which the containers must go on fitting in */
 } PlanInput;
 
 #define REFUSED_ANY INT64_C(-1)
@@ -69,6 +95,7 @@ typedef struct {
     Amount rest[RESOURCE_COUNT]; /* the request that the allowance cut the step short of, or 0 */
     Reasons shaped_by[RESOURCE_COUNT];
     Reason reason; /* REASON_USAGE if the step changes anything, else why it does not */
+    bool boosted;  /* the boost raised its CPU request */
 } ContainerPlan;
 
 typedef struct {

@@ -148,6 +148,7 @@ typedef struct {
     SourcePolicy source;
 
     Duration cooldown;
+    Duration deferred_timeout; /* how long an increase may wait for room */
     int max_concurrent_resizes;
     bool auto_revert;
     bool initial_sizing;

@@ -13,6 +13,9 @@ typedef enum {
     /* What shaped a size. */
     REASON_SMALL_CHANGE,
     REASON_DECREASE_NOT_ALLOWED,
+    REASON_BOOSTED,
+    REASON_BREAKER,
+    REASON_HPA,
     REASON_LIMIT_RANGE,
     REASON_CAPPED_AT_LIMIT,
     REASON_USAGE_FLOOR,
@@ -20,6 +23,7 @@ typedef enum {
     REASON_QOS_CLASS,
     REASON_NOT_MEASURED_YET,
     REASON_NOT_MEASURABLE,
+    REASON_STALE_POD_CGROUP,
     REASON_BUDGET,
 
     /* What stops a container's change. */
@@ -41,15 +45,26 @@ typedef enum {
     REASON_INFEASIBLE,
     REASON_RETRY_WAIT,
     REASON_CONCURRENCY,
+    REASON_PACE,
+    REASON_CANARY,
+    REASON_REVERTING,
+    REASON_EVICTION_WAIT,
+    REASON_EVICTION_USELESS,
+    REASON_DRY_RUN,
 
     /* What holds a workload. */
     REASON_INSUFFICIENT_DATA,
     REASON_STALE,
     REASON_COOLDOWN,
+    REASON_SCHEDULE,
     REASON_ROLLOUT,
+    REASON_VPA,
+    REASON_AUTOSCALERS_UNREADABLE,
     REASON_OPTED_OUT,
     REASON_POLICY_CONFLICT,
     REASON_FROZEN,
+    REASON_CLUSTER_FROZEN,
+    REASON_RIVAL,
 
     REASON_COUNT,
 } Reason;
@@ -63,6 +78,10 @@ typedef struct {
 } ReasonInfo;
 
 const ReasonInfo *reason_info(Reason reason);
+
+static inline bool reason_holds_workload(Reason reason) {
+    return reason >= REASON_INSUFFICIENT_DATA;
+}
 
 typedef uint64_t Reasons;
 _Static_assert(REASON_COUNT <= 64, "Reasons has one bit for each");

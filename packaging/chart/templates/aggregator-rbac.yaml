@@ -36,6 +36,10 @@ rules:
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # To notice another controller of the same policies.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
   # To check the agents' tokens.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -27,7 +27,7 @@ static void a_stored_record_is_read_and_written_whole(G_GNUC_UNUSED void **state
 static void original_sizes_outlast_later_resizes(G_GNUC_UNUSED void **state) {
     g_autoptr(Record) record = record_parse(stored);
 
-    record_open(record, "web", (WallTime){ 1 });
+    record_open(record, DEED_RESIZE, "web", (WallTime){ 1 });
     assert_true(record_is_open(record));
     assert_false(recorded_change(record_container(record, "app")));
 

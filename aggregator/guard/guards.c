@@ -1,0 +1,127 @@
+#include "aggregator/guard/guards.h"
+
+#include "attune/base/log.h"
+
+/* The end of the Lease's term, or 0 if it is not a rival's or nobody holds it. */
+static WallTime rival_term(const Guards *guards, const Document *lease) {
+    const char *holder = json_string_at(lease->json, "spec.holderIdentity");
+    int64_t seconds = json_int_at(lease->json, "spec.leaseDurationSeconds", 0);
+
+    if (!holder || !*holder || !g_pattern_match_simple(guards->options.rival_lease, lease->meta.name))
+        return (WallTime){ 0 };
+    return wall_add(json_time_at(lease->json, "spec.renewTime"), SECONDS(seconds));
+}
+
+static void notify(const Guards *guards) {
+    if (guards->changed)
+        guards->changed(guards->data);
+}
+
+static void look_for_rival(Guards *guards, WallTime now) {
+    KubeIter leases = kube_cache_all(guards->app->cluster->cache[CACHE_LEASES]);
+    g_autofree char *rival = NULL;
+
+    for (const Document *lease = NULL; !rival && (lease = kube_iter_next(&leases));) {
+        Duration left = wall_between(now, rival_term(guards, lease));
+
+        if (left.usec > 0) {
+            rival = g_strdup_printf("%s/%s", lease->meta.namespace, lease->meta.name);
+            timer_hasten(guards->timer, left);
+        }
+    }
+    if ((rival != NULL) == (guards->rival != NULL))
+        return;
+    if (rival)
+        log_warning("another controller holds the Lease %s, so nothing is applied", rival);
+    g_free(guards->rival);
+    guards->rival = g_steal_pointer(&rival);
+    notify(guards);
+}
+
+static void review(void *data) {
+    Guards *guards = data;
+    WallTime now = clock_wall(guards->app->clock);
+    bool open = breaker_is_open(&guards->breaker, now);
+
+    look_for_rival(guards, now);
+    if (open)
+        timer_hasten(guards->timer, wall_between(now, guards->breaker.until));
+    if (metrics_get(guards->app->metrics, METRIC_BREAKER_OPEN, NO_LABELS) != open) {
+        metrics_set(guards->app->metrics, METRIC_BREAKER_OPEN, NO_LABELS, open);
+        notify(guards);
+    }
+}
+
+static void on_lease(const void *before, const void *after, void *data) {
+    Guards *guards = data;
+
+    if (g_pattern_match_simple(guards->options.rival_lease, ((const Meta *)(after ? after : before))->name))
+        review(guards);
+}
+
+Guards *guards_new(Aggregator *app, const char *namespace, const GuardOptions *options) {
+    Guards *guards = g_new(Guards, 1);
+    MonoTime now = clock_mono(app->clock);
+
+    *guards = (Guards){
+        .app = app,
+        .namespace = namespace,
+        .options = *options,
+        .pace = pace_new(options->max_resizes_per_minute ? options->max_resizes_per_minute : BUDGET_UNLIMITED,
+                         now),
+        .timer = timer_new(app->loop, "guards", review, guards),
+    };
+    FOR_EACH_RESOURCE (r)
+        guards->budget[r] = budget_empty(options->max_increase_per_minute[r], now);
+    kube_cache_subscribe(app->cluster->cache[CACHE_LEASES], on_lease, NULL, guards);
+    review(guards);
+    return guards;
+}
+
+void guards_free(Guards *guards) {
+    if (!guards)
+        return;
+    kube_cache_unsubscribe(guards->app->cluster->cache[CACHE_LEASES], guards);
+    timer_free(guards->timer);
+    pace_free(guards->pace);
+    g_free(guards->rival);
+    g_free(guards);
+}
+
+Reason guards_forbid(const Guards *guards) {
+    if (guards->rival)
+        return REASON_RIVAL;
+    return guards->options.dry_run ? REASON_DRY_RUN : 0;
+}
+
+Reason guards_hold(const Guards *guards, const char *namespace) {
+    const Cluster *cluster = guards->app->cluster;
+    const Meta *own = kube_cache_get(cluster->cache[CACHE_NAMESPACES], NULL, guards->namespace);
+
+    if (cluster_is_frozen(cluster, namespace))
+        return REASON_FROZEN;
+    if (own && annotated_true(own, "attune.io/freeze-cluster"))
+        return REASON_CLUSTER_FROZEN;
+    return guards_forbid(guards);
+}
+
+void guards_observe(Guards *guards, bool reverted) {
+    if (!breaker_observe(&guards->breaker, reverted, clock_wall(guards->app->clock)))
+        return;
+    log_warning("over a fifth of recent resizes were reverted, so nothing is lowered for %s",
+                duration_format(BREAKER_PAUSE).s);
+    review(guards);
+}
+
+void guards_recall_trip(Guards *guards, WallTime tripped) {
+    WallTime until = wall_add(tripped, BREAKER_PAUSE);
+
+    if (!guards->breaker.until.usec && until.usec > clock_wall(guards->app->clock).usec) {
+        guards->breaker.until = until;
+        timer_hasten(guards->timer, SECONDS(0));
+    }
+}
+
+bool guards_stop_decreases(const Guards *guards) {
+    return breaker_is_open(&guards->breaker, clock_wall(guards->app->clock));
+}

@@ -1,0 +1,5 @@
+aggregator_sources += files(
+    'breaker.c',
+    'guards.c',
+    'pace.c',
+)

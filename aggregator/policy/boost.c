@@ -1,0 +1,83 @@
+#include "aggregator/policy/boost.h"
+
+#include "aggregator/apply/tracking.h"
+#include "aggregator/guard/guards.h"
+
+/* A mangled stamp, or a policy that boosts no more, ends the boost at once. */
+bool boost_protects(const Situation *situation) {
+    PolicyRun *run = situation->target->run;
+    const char *stamp = labels_get(&situation->pod->meta.annotations, BOOST_STAMP);
+    WallTime since = situation->pod->meta.created;
+
+    if (!run->policy->boost.multiplier || (stamp && !wall_time_parse(stamp, &since, NULL)))
+        return false;
+    return still_before(run, wall_add(since, run->policy->boost.duration));
+}
+
+static Plan *plan_cpu(const Situation *situation, Purpose purpose) {
+    g_auto(Question) question = question_for(situation, purpose);
+
+    for (size_t i = 0; i < situation->pod->container_count; i++) {
+        const Advice *advice = advice_for(situation, &situation->pod->containers[i]);
+        PlanContainer *container = &question.containers[i];
+
+        if (!advice || !advice->of[RESOURCE_CPU].fresh)
+            continue;
+
+        Amount request = advice->recommended.of[RESOURCE_CPU].request;
+        /* An increase is the ordinary path's business, with its budgets. */
+        bool known = purpose == PURPOSE_BOOST || request < container->live.of[RESOURCE_CPU].request;
+        container->goal[RESOURCE_CPU] = (Goal){ known, true, request, advice->declared.of[RESOURCE_CPU] };
+    }
+    if (purpose == PURPOSE_BOOST)
+        question.input.boost = situation->target->run->policy->boost.multiplier;
+    return plan_pod(&question.input);
+}
+
+/* The first reason why a container cannot go back, or 0. */
+static Reason obstacle(const Plan *plan) {
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->containers[i].reason >= REASON_QOS_CLASS)
+            return plan->containers[i].reason;
+    return 0;
+}
+
+static Decision end_boost(const Situation *situation) {
+    const Record *record = situation->record;
+    Reason shortfall = advice_shortfall(situation->target->advice);
+
+    if (shortfall)
+        return (Decision){ ACT_UNBOOST, .hold = shortfall };
+
+    Plan *plan = plan_cpu(situation, PURPOSE_RESIZE);
+    /* Advice may have drifted since the way back was taken; the ordinary path sees to that. */
+    bool went_back =
+        record->deed == DEED_UNBOOST && g_strcmp0(record->result, result_name(RESULT_APPLIED)) == 0;
+    if (!obstacle(plan) && (went_back || !plan->changes))
+        return (Decision){ ACT_END_BOOST, plan };
+    return (Decision){ ACT_UNBOOST, plan, plan->changes ? pod_state_hold(situation->pod) : obstacle(plan) };
+}
+
+static Decision begin_boost(const Situation *situation) {
+    const Target *target = situation->target;
+
+    if (target->blocked_by || pod_state_hold(situation->pod) ||
+        (!canary_is_promoted(target) && !canary_includes(target, situation->pod, situation->record)))
+        return (Decision){ ACT_NONE };
+
+    g_autofree Plan *plan = plan_cpu(situation, PURPOSE_BOOST);
+    return plan->changes ? (Decision){ ACT_BOOST, g_steal_pointer(&plan) } : (Decision){ ACT_NONE };
+}
+
+Decision boost_decide(const Situation *situation) {
+    const PolicyRun *run = situation->target->run;
+    bool boosted = pod_is_boosted(situation->pod);
+
+    if (boosted == boost_protects(situation))
+        return (Decision){ ACT_NONE };
+
+    Decision decision = boosted ? end_boost(situation) : begin_boost(situation);
+    if (decision_acts(&decision))
+        decision.hold = guards_hold(run->app->guards, run_namespace(run));
+    return decision;
+}

@@ -1,0 +1,28 @@
+/* Canary mode: a share of each workload's pods goes first, and the rest only after promotion.
+ * Who the canaries are is read from the pods' records; the clock and the phase are kept in status. */
+#pragma once
+
+#include "aggregator/apply/record.h"
+#include "attune/kube/object.h"
+
+typedef struct PolicyRun PolicyRun;
+typedef struct Target Target;
+
+typedef struct {
+    int64_t generation; /* of the policy; another one starts everything over */
+    WallTime started;   /* the end of the first canary's resize, or 0 */
+    bool promoted;
+    int vacancies; /* how many more pods may become canaries */
+} Canary;
+
+/* Once a pass, before the round. */
+void canary_advance(Target *target);
+
+/* Both are true in every other mode. */
+bool canary_is_promoted(const Target *target);
+bool canary_all_promoted(const PolicyRun *run);
+
+bool canary_includes(const Target *target, const Pod *pod, const Record *record);
+
+/* For status; NULL in other modes. */
+json_t *canary_json(const PolicyRun *run);

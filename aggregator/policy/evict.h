@@ -1,0 +1,15 @@
+/* Replaces a pod that cannot be resized in place, where the policy allows that. */
+#pragma once
+
+#include "aggregator/policy/run.h"
+
+/* Why no pod of the workload may be evicted now, or 0: another is being, an attempt has just failed, or the
+ * last eviction did no good. It arranges a wake-up for when that ends. */
+Reason evict_hold(Target *target);
+
+/* The pod was just read live, and every other gate is open. The outcome goes to history, Events and metrics.
+ */
+void evict_start(Target *target, const Pod *pod);
+
+/* Frees target->evictor, which may be NULL. */
+void evictor_free(Evictor *evictor);

@@ -1,0 +1,113 @@
+#include "aggregator/policy/memo.h"
+
+#include "aggregator/policy/run.h"
+#include "attune/base/log.h"
+
+#include <string.h>
+
+#define PREFIX "attune.io/"
+#define STAMP "last-resize-time"
+#define SETBACKS "setbacks"
+#define LONGEST_KEY 63 /* after the prefix */
+#define HASH_LENGTH 8
+
+static char *key_for(const char *topic, const char *workload) {
+    int room = LONGEST_KEY - (int)strlen(topic) - 1;
+
+    if ((int)strlen(workload) <= room)
+        return g_strconcat(PREFIX, topic, ".", workload, NULL);
+
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, workload, -1);
+    return g_strdup_printf(PREFIX "%s.%.*s-%.*s", topic, room - HASH_LENGTH - 1, workload, HASH_LENGTH, hash);
+}
+
+static const char *annotation(const Target *target, const char *topic) {
+    g_autofree char *key = key_for(topic, target_name(target));
+
+    return labels_get(&target->run->object->meta.annotations, key);
+}
+
+void memo_stamp(Memo *memo, WallTime time) {
+    memo->stamp.usec = MAX(memo->stamp.usec, time.usec - time.usec % USEC_PER_SEC);
+}
+
+void memo_read(Target *target) {
+    MemoWriter *writer = &target->memo_writer;
+    const char *stamp = annotation(target, STAMP);
+    const char *setbacks = annotation(target, SETBACKS);
+    WallTime time = { 0 };
+
+    if (!writer->loaded && setbacks) {
+        json_auto_t *doc = json_parse_object(setbacks, strlen(setbacks), NULL);
+        int64_t reverts = json_int_at(doc, "reverts", 0);
+
+        target->memo = writer->saved = (Memo){ .reverts = (int)CLAMP(reverts, 0, INT16_MAX),
+                                               .reverted = json_time_at(doc, "reverted"),
+                                               .evicted = json_time_at(doc, "evicted") };
+    }
+    writer->loaded = true;
+
+    /* People and older controllers write stamps too; and the cache may not show our own yet. */
+    if (!stamp)
+        stamp = labels_get(&target->run->object->meta.annotations, PREFIX STAMP);
+    if (stamp && wall_time_parse(stamp, &time, NULL)) {
+        memo_stamp(&target->memo, time);
+        memo_stamp(&writer->saved, time);
+    }
+}
+
+static json_t *annotations_for(const Target *target) {
+    const Memo *memo = &target->memo;
+    g_autofree char *stamp_key = key_for(STAMP, target_name(target));
+    g_autofree char *setbacks_key = key_for(SETBACKS, target_name(target));
+    json_t *annotations = json_object();
+
+    if (memo->stamp.usec)
+        json_object_set_new(annotations, stamp_key, json_string(wall_time_format(memo->stamp).s));
+    if (memo->reverted.usec || memo->evicted.usec) {
+        json_auto_t *doc =
+            json_pack("{s:i,s:o*,s:o*}", "reverts", memo->reverts, "reverted", json_from_time(memo->reverted),
+                      "evicted", json_from_time(memo->evicted));
+        g_autofree char *text = json_to_text(doc);
+
+        json_object_set_new(annotations, setbacks_key, json_string(text));
+    } else {
+        json_object_set_new(annotations, setbacks_key, json_null());
+    }
+    return annotations;
+}
+
+static void on_written(G_GNUC_UNUSED json_t *reply, const GError *error, void *data) {
+    Target *target = data;
+
+    if (error)
+        log_warning("policy %s/%s: cannot annotate it for %s: %s", run_namespace(target->run),
+                    run_name(target->run), target_name(target), error->message);
+    else
+        target->memo_writer.saved = target->memo_writer.saving;
+    g_clear_pointer(&target->memo_writer.call, kube_call_free);
+    run_wake(target->run, error ? SECONDS(5) : SECONDS(0));
+}
+
+static bool memo_equal(const Memo *a, const Memo *b) {
+    return a->stamp.usec == b->stamp.usec && a->reverts == b->reverts &&
+           a->reverted.usec == b->reverted.usec && a->evicted.usec == b->evicted.usec;
+}
+
+bool memo_save(Target *target) {
+    MemoWriter *writer = &target->memo_writer;
+    const Meta *policy = &target->run->object->meta;
+
+    if (writer->call)
+        return false;
+    if (memo_equal(&target->memo, &writer->saved))
+        return true;
+
+    g_autofree char *path = kube_path(policy->kind, policy->namespace, policy->name, NULL);
+    json_auto_t *patch =
+        json_pack("{s:{s:s,s:o}}", "metadata", "uid", policy->uid, "annotations", annotations_for(target));
+    writer->saving = target->memo;
+    writer->call =
+        kube_call_async(target->run->app->api, &(KubeRequest){ KUBE_PATCH, path, patch }, on_written, target);
+    return false;
+}

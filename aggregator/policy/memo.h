@@ -1,0 +1,35 @@
+/* What must be remembered about a workload beyond the lives of its pods. It is kept in the policy's
+ * annotations: attune.io/last-resize-time.WORKLOAD has the stamp, and attune.io/setbacks.WORKLOAD the rest.
+ */
+#pragma once
+
+#include "attune/kube/async.h"
+
+typedef struct Target Target;
+
+typedef struct {
+    WallTime stamp;    /* the cooldown counts from here; in whole seconds */
+    int reverts;       /* incidents in a row, however many pods each one hit */
+    WallTime reverted; /* the latest of them */
+    WallTime evicted;  /* the latest eviction that we asked for */
+} Memo;
+
+typedef struct {
+    Memo saved, saving;
+    bool loaded;
+    KubeCall *call;
+} MemoWriter;
+
+/* At the start of each pass. A missing or mangled annotation means that there is nothing to remember. */
+void memo_read(Target *target);
+
+/* Whether the API server has target->memo. If not, this starts or retries the write, and wakes the policy
+ * after. */
+bool memo_save(Target *target);
+
+/* Moves the stamp forward to `time`, if that is later. */
+void memo_stamp(Memo *memo, WallTime time);
+
+static inline int memo_backoff(const Memo *memo) {
+    return 1 << MIN(memo->reverts, 4);
+}

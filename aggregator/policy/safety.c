@@ -1,0 +1,246 @@
+#include "aggregator/policy/safety.h"
+
+#include "aggregator/apply/tracking.h"
+#include "aggregator/guard/guards.h"
+#include "aggregator/ingest/admit.h"
+#include "aggregator/policy/persist.h"
+#include "aggregator/policy/verdict.h"
+
+#define THROTTLE_WINDOW MINUTES(5)
+
+/* A container's quota counters when the judging of its throttling began. */
+typedef struct {
+    WallTime period_end;
+    uint64_t periods, throttled_periods;
+    bool deferral_counted;
+} Baseline;
+
+/* 0 if the pod does not say when it was resized. */
+static WallTime period_end(const Situation *situation) {
+    const char *text = labels_get(&situation->pod->meta.annotations, TRACKING_RESIZED_AT);
+    WallTime resized = { 0 };
+
+    if (!text || !wall_time_parse(text, &resized, NULL))
+        return (WallTime){ 0 };
+    /* The annotation has whole seconds. */
+    if (situation->record->applied.usec / USEC_PER_SEC == resized.usec / USEC_PER_SEC)
+        resized = situation->record->applied;
+    return wall_add(resized, situation->target->run->policy->safety_period);
+}
+
+static bool period_is_over(const Situation *situation) {
+    WallTime end = period_end(situation);
+
+    return end.usec && !record_is_open(situation->record) && !still_before(situation->target->run, end);
+}
+
+/* NULL until the last five minutes of the period. After a restart it begins late, and sees less. */
+static Baseline *baseline_of(const Situation *situation, const Container *container, const LiveFacts *live) {
+    GHashTable *baselines = situation->target->baselines;
+    Baseline *baseline = g_hash_table_lookup(baselines, container->id);
+    WallTime end = period_end(situation);
+
+    if (baseline && baseline->period_end.usec == end.usec)
+        return baseline;
+    if (record_is_open(situation->record) ||
+        still_before(situation->target->run, (WallTime){ end.usec - THROTTLE_WINDOW.usec }))
+        return NULL;
+    baseline = g_memdup2(&(Baseline){ end, live->periods, live->throttled_periods }, sizeof *baseline);
+    g_hash_table_insert(baselines, g_strdup(container->id), baseline);
+    return baseline;
+}
+
+static Observation observe(const Situation *situation, const Container *container,
+                           const RecordedContainer *recorded) {
+    Target *target = situation->target;
+    Aggregator *app = target->run->app;
+    const LiveFacts *live = container->id ? history_store_live(app->history, container->id) : NULL;
+    Baseline *baseline =
+        live && cpu_limit_was_lowered(container, recorded) ? baseline_of(situation, container, live) : NULL;
+    Observation observation = { period_is_over(situation) };
+
+    if (!baseline || live->periods < baseline->periods)
+        return observation;
+    observation.periods = live->periods - baseline->periods;
+    observation.throttled_periods = live->throttled_periods - baseline->throttled_periods;
+
+    /* A period shorter than the agent's reports needs one more of them. */
+    Duration interval = admit_report_interval(app->admit, situation->pod->node);
+    if (observation.period_over && !observation.periods &&
+        still_before(target->run, wall_add(baseline->period_end, (Duration){ 2 * interval.usec }))) {
+        observation.period_over = false;
+        if (!baseline->deferral_counted)
+            metrics_add(app->metrics, METRIC_THROTTLE_DEFERRED,
+                        LABELS(run_namespace(target->run), target_name(target)), 1);
+        baseline->deferral_counted = true;
+    }
+    return observation;
+}
+
+static RecordedContainer *watched(const Record *record, const Container *container) {
+    RecordedContainer *recorded = record_container(record, container->name);
+
+    return recorded && recorded->watched.usec ? recorded : NULL;
+}
+
+static const char *verdict_for(const Situation *situation, const Container *container) {
+    const RecordedContainer *recorded = watched(situation->record, container);
+
+    if (!recorded || recorded->reverted || !situation->target->run->policy->auto_revert)
+        return NULL;
+    return verdict_on(situation->pod, container, recorded, observe(situation, container, recorded));
+}
+
+static Decision plan_revert(const Situation *situation) {
+    g_auto(Question) question = { 0 };
+
+    for (size_t i = 0; i < situation->pod->container_count; i++) {
+        const Container *container = &situation->pod->containers[i];
+        const char *verdict = verdict_for(situation, container);
+
+        if (!verdict)
+            continue;
+        if (!question.containers)
+            question = question_for(situation, PURPOSE_REVERT);
+
+        Sizes goal = revert_goal(container, watched(situation->record, container), verdict);
+        FOR_EACH_RESOURCE (r)
+            question.containers[i].goal[r] = (Goal){ true, true, goal.of[r].request, goal.of[r] };
+    }
+    if (!question.containers)
+        return (Decision){ ACT_NONE };
+
+    Decision decision = { ACT_REVERT, plan_pod(&question.input) };
+    for (size_t i = 0; i < decision.plan->count; i++)
+        if (decision.plan->containers[i].reason >= REASON_POD_UNREADABLE)
+            decision.hold = decision.plan->containers[i].reason;
+    return decision;
+}
+
+/* Whether all that follows from a revert is done: the back-off is stored and the template is restored. */
+static bool revert_is_settled(const Situation *situation, const RecordedContainer *recorded) {
+    Target *target = situation->target;
+    const Record *record = situation->record;
+
+    /* Pods that were resized before the last revert belong to the same incident. */
+    if (recorded->watched.usec > target->memo.reverted.usec) {
+        target->memo.reverts++;
+        target->memo.reverted = record->started;
+    }
+    memo_stamp(&target->memo, record->started);
+
+    bool saved = memo_save(target);
+    return !record_is_open(record) && persist_restore(target, recorded) && saved;
+}
+
+static bool may_release(const Situation *situation, const Container *container,
+                        const RecordedContainer *recorded) {
+    if (recorded->reverted)
+        return revert_is_settled(situation, recorded);
+    return !situation->target->run->policy->auto_revert ||
+           observe(situation, container, recorded).period_over;
+}
+
+static Decision plan_release(const Situation *situation) {
+    Decision decision = { ACT_NONE };
+    bool any_watched = false;
+
+    for (size_t i = 0; i < situation->pod->container_count; i++) {
+        const Container *container = &situation->pod->containers[i];
+        const RecordedContainer *recorded = watched(situation->record, container);
+
+        if (!recorded)
+            continue;
+        any_watched = true;
+        if (may_release(situation, container, recorded))
+            decision.act = ACT_RELEASE;
+        else if (recorded->reverted)
+            decision.hold = REASON_REVERTING;
+    }
+    /* Another controller's keys, with no sizes to go back to. */
+    if (!any_watched && period_is_over(situation))
+        decision.act = ACT_RELEASE;
+    if (decision.act)
+        decision.hold = 0;
+    return record_is_open(situation->record) ? (Decision){ ACT_NONE } : decision;
+}
+
+static SafetyState state_of(const Situation *situation, const Decision *decision) {
+    WallTime end = period_end(situation);
+
+    if (!end.usec)
+        return SAFETY_INCOMPLETE;
+    if (decision->hold == REASON_REVERTING)
+        return SAFETY_RESTORE_PENDING;
+    return still_before(situation->target->run, end) ? SAFETY_OBSERVING : SAFETY_EVALUATING;
+}
+
+Decision safety_decide(const Situation *situation) {
+    Target *target = situation->target;
+    const Pod *pod = situation->pod;
+
+    if (!pod_is_tracked(pod) ||
+        g_strcmp0(labels_get(&pod->meta.annotations, TRACKING_POLICY), run_name(target->run)) != 0)
+        return (Decision){ ACT_NONE };
+
+    Decision decision = plan_revert(situation);
+    if (!decision.act)
+        decision = plan_release(situation);
+
+    SafetyState state = state_of(situation, &decision);
+    target->safety = MAX(target->safety, state);
+    if (decision_acts(&decision))
+        decision.hold = guards_forbid(target->run->app->guards);
+    return decision;
+}
+
+void safety_watch(const Record *record, RecordedContainer *recorded, const Container *container) {
+    bool restarts = false;
+
+    FOR_EACH_RESOURCE (r)
+        restarts |= container->restart_on_resize[r] && size_differs(recorded->from.of[r], recorded->to.of[r]);
+    if (recorded->watched.usec) {
+        /* The size before this one has not proved itself yet. */
+        recorded->safe = sizes_larger(&recorded->safe, &recorded->from);
+    } else {
+        recorded->watched = record->started;
+        recorded->safe = recorded->from;
+        recorded->restarts = container->restart_count;
+    }
+    recorded->restarts += restarts;
+}
+
+void safety_enter_revert(const Situation *situation, const Plan *plan, Record *record) {
+    const PolicyRun *run = situation->target->run;
+    const Pod *pod = situation->pod;
+    g_autofree const char **verdicts = g_new(const char *, pod->container_count);
+
+    /* Opening the record starts a new observation as far as the verdicts can tell, so they come first. */
+    for (size_t i = 0; i < pod->container_count; i++)
+        verdicts[i] = verdict_for(situation, &pod->containers[i]);
+    record_open(record, DEED_REVERT, run_name(run), clock_wall(run->app->clock));
+    for (size_t i = 0; i < pod->container_count; i++)
+        if (verdicts[i])
+            record_add(record, pod->containers[i].name, &pod->containers[i].spec, &plan->containers[i].step)
+                ->reverted = g_strdup(verdicts[i]);
+}
+
+bool safety_enter_release(const Situation *situation, Record *record) {
+    Target *target = situation->target;
+    bool unharmed = false;
+
+    for (size_t i = 0; i < situation->pod->container_count; i++) {
+        const Container *container = &situation->pod->containers[i];
+        RecordedContainer *recorded = watched(record, container);
+
+        if (!recorded || !may_release(situation, container, recorded))
+            continue;
+        if (!recorded->reverted && target->run->policy->auto_revert) {
+            unharmed = true;
+            if (recorded->watched.usec > target->memo.reverted.usec)
+                target->memo.reverts = 0;
+        }
+        record_unwatch(recorded);
+    }
+    return unharmed;
+}

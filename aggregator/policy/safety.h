@@ -1,0 +1,16 @@
+/* Watches resized pods for a while, and reverts a container that comes to harm. Its state is on the pod. */
+#pragma once
+
+#include "aggregator/policy/situation.h"
+
+/* A revert, the end of an observation, a hold while a revert's consequences are seen to, or nothing.
+ * No freeze, cooldown, schedule or budget applies. It also raises the workload's SafetyState. */
+Decision safety_decide(const Situation *situation);
+
+/* Starts or prolongs the observation of a container that an ordinary resize is about to change. */
+void safety_watch(const Record *record, RecordedContainer *recorded, const Container *container);
+
+/* Enter an ACT_REVERT, or an ACT_RELEASE, in the situation's own record. The second says whether a resize
+ * has come through unharmed. */
+void safety_enter_revert(const Situation *situation, const Plan *plan, Record *record);
+bool safety_enter_release(const Situation *situation, Record *record);

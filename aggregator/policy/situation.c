@@ -1,0 +1,101 @@
+#include "aggregator/policy/situation.h"
+
+#include "aggregator/cluster/facts.h"
+#include "aggregator/ingest/admit.h"
+
+void decision_clear(Decision *decision) {
+    g_clear_pointer(&decision->plan, g_free);
+}
+
+bool still_before(PolicyRun *run, WallTime time) {
+    Duration left = wall_between(clock_wall(run->app->clock), time);
+
+    if (left.usec > 0)
+        run_wake(run, left);
+    return left.usec > 0;
+}
+
+const Advice *advice_for(const Situation *situation, const Container *container) {
+    return container->role == CONTAINER_INIT ? NULL : advice_find(situation->target->advice, container->name);
+}
+
+Reason pod_state_hold(const Pod *pod) {
+    if (pod->is_static)
+        return REASON_STATIC_POD;
+    if (pod->phase != POD_RUNNING || pod->meta.deleting)
+        return REASON_NOT_RUNNING;
+    if (pod->has_pod_resources)
+        return REASON_POD_LEVEL_RESOURCES;
+    if (pod->resize.infeasible.present || pod->oversized)
+        return REASON_INFEASIBLE;
+    if (pod->resize.deferred.present)
+        return REASON_DEFERRED;
+    return pod->resize.in_progress.present ? REASON_RESIZE_IN_PROGRESS : 0;
+}
+
+static const LiveFacts *live_facts(const Aggregator *app, const Pod *pod, const Container *container) {
+    const LiveFacts *live = container->id ? history_store_live(app->history, container->id) : NULL;
+    Duration recent = { 3 * admit_report_interval(app->admit, pod->node).usec + 10 * USEC_PER_SEC };
+
+    return live && !live->ended && wall_between(live->memory_at, clock_wall(app->clock)).usec < recent.usec
+               ? live
+               : NULL;
+}
+
+Reason unmeasured_reason(const Aggregator *app, const Pod *pod, const Container *container) {
+    WallTime since = { MAX(container->started_at.usec, app->started.usec) };
+    Duration grace = { 3 * admit_report_interval(app->admit, pod->node).usec };
+
+    if (live_facts(app, pod, container))
+        return 0;
+    return container->running && wall_between(since, clock_wall(app->clock)).usec > grace.usec
+               ? REASON_NOT_MEASURABLE
+               : REASON_NOT_MEASURED_YET;
+}
+
+static PlanContainer container_input(const Situation *situation, const Container *container) {
+    const Aggregator *app = situation->target->run->app;
+    const Advice *advice = advice_for(situation, container);
+    const LiveFacts *live = live_facts(app, situation->pod, container);
+    PlanContainer input = {
+        .name = container->name,
+        .runs_once = container->role == CONTAINER_INIT,
+        .live = container->spec,
+        .memory_change_restarts = container->restart_on_resize[RESOURCE_MEMORY],
+        .unmeasured = unmeasured_reason(app, situation->pod, container),
+        .memory_usage = advice ? advice->memory_usage : 0,
+    };
+
+    if (live)
+        input.memory_in_use = input.memory_change_restarts ? live->working_set : live->memory_current;
+    return input;
+}
+
+Question question_for(const Situation *situation, Purpose purpose) {
+    const PolicyRun *run = situation->target->run;
+    const Cluster *cluster = run->app->cluster;
+    const Pod *pod = situation->pod;
+    PlanContainer *containers = g_new(PlanContainer, pod->container_count);
+    PlanInput input = {
+        .policy = run->policy,
+        .containers = containers,
+        .count = pod->container_count,
+        .can_lower_memory_limit = can_lower_memory_limit(cluster),
+        .namespace = namespace_facts(cluster, run_namespace(run)),
+        .node = node_facts(cluster, situation->node, pod, situation->neighbours),
+        .purpose = purpose,
+        .critical = pod_is_critical(pod),
+    };
+
+    for (size_t i = 0; i < pod->container_count; i++)
+        containers[i] = container_input(situation, &pod->containers[i]);
+    FOR_EACH_RESOURCE (r) {
+        input.refused[r] = situation->record->refused[r];
+        input.allowance[r] = INT64_MAX;
+    }
+    return (Question){ input, containers };
+}
+
+void question_clear(Question *question) {
+    g_free(question->containers);
+}

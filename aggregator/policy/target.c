@@ -1,0 +1,79 @@
+#include "aggregator/policy/target.h"
+
+#include "aggregator/apply/progress.h"
+#include "aggregator/apply/resizer.h"
+#include "aggregator/policy/autoscalers.h"
+#include "aggregator/policy/evict.h"
+#include "aggregator/policy/gauges.h"
+#include "aggregator/policy/persist.h"
+
+static GHashTable *new_table(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+Target *target_new(PolicyRun *run) {
+    Target *target = g_new(Target, 1);
+
+    *target =
+        (Target){ run, .baselines = new_table(), .no_room = new_table(), .no_room_earlier = new_table() };
+    return target;
+}
+
+static void forget_pods(Target *target) {
+    g_clear_pointer(&target->pods, g_ptr_array_unref);
+    g_clear_pointer(&target->records, g_ptr_array_unref);
+    kube_object_unref(g_steal_pointer(&target->workload));
+}
+
+void target_free(Target *target) {
+    resizer_disown(target->run->app->resizer, target);
+    evictor_free(target->evictor);
+    persister_free(target->persister);
+    tuner_free(target->tuner);
+    gauges_forget_advice(target);
+    kube_call_free(target->memo_writer.call);
+    g_hash_table_unref(target->baselines);
+    g_hash_table_unref(target->no_room);
+    g_hash_table_unref(target->no_room_earlier);
+    g_array_unref(target->advice);
+    forget_pods(target);
+    g_free(target);
+}
+
+void target_refresh(Target *target, const Workload *workload) {
+    PolicyRun *run = target->run;
+    g_autoptr(GArray) earlier = target->advice;
+
+    forget_pods(target);
+    target->workload = kube_object_ref(workload);
+    target->pods = cluster_pods_of(run->app->cluster, &workload->meta);
+    target->records = g_ptr_array_new_full(target->pods->len, (GDestroyNotify)record_free);
+    for (size_t i = 0; i < target->pods->len; i++)
+        g_ptr_array_add(target->records, record_of(target->pods->pdata[i]));
+    target->advice = advise(run->app, run->policy, workload, target->pods);
+    gauges_show_advice(target, earlier);
+    memo_read(target);
+}
+
+void target_begin_look(Target *target) {
+    GHashTable *oldest = target->no_room_earlier;
+
+    g_hash_table_remove_all(oldest);
+    target->no_room_earlier = target->no_room;
+    target->no_room = oldest;
+    if (target->safety == SAFETY_NONE)
+        g_hash_table_remove_all(target->baselines);
+    target->safety = SAFETY_NONE;
+}
+
+WallTime target_no_room_since(Target *target, const Pod *pod) {
+    const WallTime *known = g_hash_table_lookup(target->no_room, pod->meta.uid);
+
+    if (known)
+        return *known;
+    known = g_hash_table_lookup(target->no_room_earlier, pod->meta.uid);
+
+    WallTime since = known ? *known : clock_wall(target->run->app->clock);
+    g_hash_table_insert(target->no_room, g_strdup(pod->meta.uid), g_memdup2(&since, sizeof since));
+    return since;
+}

@@ -1,0 +1,60 @@
+/* A workload that a policy manages, and what each part of a pass keeps about it. */
+#pragma once
+
+#include "aggregator/policy/canary.h"
+#include "aggregator/policy/memo.h"
+#include "attune/sizing/reason.h"
+
+typedef struct Evictor Evictor;
+typedef struct Persister Persister;
+typedef struct Tuner Tuner;
+
+/* Of a pod under observation. The later, the more it needs attention. */
+typedef enum {
+    SAFETY_NONE,
+    SAFETY_OBSERVING,
+    SAFETY_EVALUATING,
+    SAFETY_RESTORE_PENDING,
+    SAFETY_INCOMPLETE,
+} SafetyState;
+
+struct Target {
+    PolicyRun *run;
+    const Workload *workload;
+
+    /* As of the latest pass. */
+    GPtrArray *pods;
+    GPtrArray *records; /* one for each pod */
+    GArray *advice;     /* of Advice, one for each managed container */
+    Reason blocked_by;  /* another autoscaler, or 0 */
+    Reason request_held_by[RESOURCE_COUNT];
+    SafetyState safety; /* the worst among its pods */
+    bool cooling;
+    bool resized; /* some pod has a size of ours */
+    int resizing;
+
+    Memo memo;
+    MemoWriter memo_writer;
+    Canary canary;
+    GHashTable *baselines;                 /* of throttling, by container id */
+    GHashTable *no_room, *no_room_earlier; /* by pod uid: since when */
+    Evictor *evictor;                      /* these three are made on first use */
+    Persister *persister;
+    Tuner *tuner;
+};
+
+Target *target_new(PolicyRun *run);
+void target_free(Target *target);
+
+/* Reads the workload's pods, their records and their advice afresh. */
+void target_refresh(Target *target, const Workload *workload);
+
+/* Before each look at all of its pods. */
+void target_begin_look(Target *target);
+
+/* Since when every look has asked this about the pod. */
+WallTime target_no_room_since(Target *target, const Pod *pod);
+
+static inline const char *target_name(const Target *target) {
+    return target->workload->meta.name;
+}
