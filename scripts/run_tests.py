@@ -18,6 +18,8 @@ from xml.etree import ElementTree
 import lint
 
 ROOT = Path(__file__).resolve().parents[1]
+KUBERNETES_VERSIONS = ("1.34", "1.33")
+PYTEST_FOUND_NO_TESTS = 5
 SANITIZER_OPTIONS = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1", "G_SLICE": "always-malloc"}
 
 
@@ -85,19 +87,29 @@ def run_unit(arguments: list[str]) -> Outcome:
     return outcome
 
 
-def run_pytest(folder: str, build_dir: str, arguments: list[str]) -> Outcome:
+def run_pytest_on(kubernetes: str, folder: str, build_dir: str, arguments: list[str]) -> Outcome:
     outcome = Outcome()
     with tempfile.NamedTemporaryFile(suffix=".xml") as report:
         command = [sys.executable, "-B", "-m", "pytest", "--verbose", f"--override-ini=testpaths={folder}",
                    f"--junitxml={report.name}", "--continue-on-collection-errors", *arguments]
-        status = run_to_end(command, {"ATTUNE_BUILD_DIR": str(ROOT / build_dir)})
+        status = run_to_end(command, {"ATTUNE_BUILD_DIR": str(ROOT / build_dir),
+                                      "ATTUNE_TEST_KUBERNETES": kubernetes})
         for case in ElementTree.fromstring(report.read() or b"<none/>").iter("testcase"):
             if any(child.tag in ("failure", "error", "skipped") for child in case):
                 outcome.failed.append(f"{case.get('classname')}: {case.get('name')}")
             else:
                 outcome.passed += 1
-    if not outcome.failed and (status != 0 or not outcome.passed):
+    if not outcome.failed and status not in (0, PYTEST_FOUND_NO_TESTS):
         outcome.failed.append(f"pytest: exit status {status} after {outcome.passed} cases")
+    return outcome
+
+
+def run_pytest(folder: str, build_dir: str, arguments: list[str]) -> Outcome:
+    """One run for each version of Kubernetes, since a process cannot move from one lab to another."""
+    runs = [run_pytest_on(version, folder, build_dir, arguments) for version in KUBERNETES_VERSIONS]
+    outcome = Outcome(sum(run.passed for run in runs), [each for run in runs for each in run.failed])
+    if not outcome.passed and not outcome.failed:
+        outcome.failed.append("pytest: no test was selected")
     return outcome
 
 

@@ -1,12 +1,31 @@
 """Fixtures for the cluster and node tests; docs/development.md lists them."""
 
 import contextlib
+import os
 import secrets
 
 import pytest
 
 from lab import layout
+from lab.binaries import DEFAULT_KUBERNETES, KUBERNETES_RELEASES
 from lab.session import open_lab
+
+
+def kubernetes_of(test):
+    marker = test.get_closest_marker("kubernetes")
+    version = marker.args[0] if marker else DEFAULT_KUBERNETES
+    if version not in KUBERNETES_RELEASES:
+        raise pytest.UsageError(f"{test.nodeid}: the lab has no Kubernetes {version!r}")
+    return version
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """A run has one lab, so it keeps the tests of one version: the one asked for, or else the newest."""
+    versions = [kubernetes_of(test) for test in items]
+    chosen = os.environ.get("ATTUNE_TEST_KUBERNETES") or max(versions, default=None)
+    config.hook.pytest_deselected(items=[test for test in items if kubernetes_of(test) != chosen])
+    items[:] = [test for test in items if kubernetes_of(test) == chosen]
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +41,7 @@ def running_lab(request, uncaptured):
     needs_node = any("node" in item.fixturenames for item in request.session.items)
     with contextlib.ExitStack() as stack:
         with uncaptured():
-            lab = stack.enter_context(open_lab(node=needs_node))
+            lab = stack.enter_context(open_lab(needs_node, kubernetes_of(request.session.items[0])))
         if not needs_node:
             stack.enter_context(lab.without_node())
         yield lab

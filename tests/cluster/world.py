@@ -112,6 +112,14 @@ class World:
         assert answer in ANSWERS
         self._nodes.answers[name] = answer
 
+    def fault(self, name, kind, value=True):
+        """Gives a workload, a pod or a node a fault, or with False takes it away.
+
+        Workloads and pods: "not_ready", "crash_loop", "silent". Nodes: "not_ready", "silent",
+        "memory_pressure", "disk_pressure", "pid_pressure".
+        """
+        raise NotImplementedError(f"the stand-in nodes cannot set {kind}={value} on {name}")
+
     def pods(self, name="web"):
         pods = self.kube.list("Pod", self.namespace, labels=f"{WORKLOAD_LABEL}={name}")
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
