@@ -33,6 +33,7 @@ subdir('lib')
 subdir('bpf')
 subdir('agent')
 subdir('aggregator')
+subdir('sim')
 
 # Declared here so that the programs land directly in the build folder.
 foreach program : programs

@@ -1,0 +1,19 @@
+sim_needs = [
+    base,
+    http,
+    kube,
+    libm,
+    wire,
+]
+
+sim_sources = files(
+    'config.c',
+)
+
+# Everything but main(), so that unit tests can link it.
+sim_core = declare_dependency(
+    dependencies: sim_needs,
+    link_with: static_library('attune-sim-core', sim_sources, dependencies: sim_needs),
+)
+
+programs += { 'name': 'attune-sim', 'sources': files('main.c'), 'dependencies': sim_core }
