@@ -135,6 +135,11 @@ class World:
         """One request from each pod: ["500m", "250m"]."""
         return [each.get("requests", {}).get(resource) for each in self.sizes(name, **options)]
 
+    def resize(self, pod, container="app", **resources):
+        """Resizes a pod by hand: requests={"cpu": "1"}."""
+        patch = {"spec": {"containers": [{"name": container, "resources": resources}]}}
+        self.kube.patch("Pod", pod, self.namespace, patch, "resize", "strategic")
+
     def annotate_namespace(self, key, value):
         self.kube.patch("Namespace", self.namespace, None, {"metadata": {"annotations": {key: value}}})
 

@@ -120,9 +120,12 @@ class FaultProxy:
         with self._lock:
             return [each for each in self._requests if each.matches(**choice)]
 
-    def answer(self, code, *, message="injected fault", headers=None, in_stream=False, times=None, **choice):
+    def answer(self, code, *, message="injected fault", headers=None, in_stream=False, times=None, cause=None,
+               **choice):
         """Refuses with a Status. With `in_stream`, that comes as a watch's ERROR event, under HTTP 200."""
         body = {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": message}
+        if cause:
+            body["details"] = {"causes": [{"reason": cause}]}
         if in_stream:
             code, body = 200, {"type": "ERROR", "object": body}
         return self._add(lambda handler, _: handler.reply(code, body, headers or {}), times, choice)

@@ -74,6 +74,15 @@ static const Case cases[] = {
     { "a predecessor's intent that no longer fits is closed",
       { TO_PLAN, RECORDED(GOT_STALE_INTENT) },
       RESULT_DROPPED },
+    { "a critical pod's neighbours are read too",
+      { { GOT_OK, STEP_READ_NODE },
+        { GOT_CRITICAL, STEP_READ_NEIGHBOURS },
+        { GOT_OK, STEP_PLAN },
+        { GOT_NO_CHANGE, STEP_END } },
+      RESULT_NONE },
+    { "a note changes no size",
+      { TO_PLAN, { GOT_NOTE, STEP_RECORD_NOTE }, { GOT_OK, STEP_END } },
+      RESULT_NOTED },
     { "a vanished pod ends it quietly", { TO_KUBELET, { GOT_POD_GONE, STEP_END } }, RESULT_NONE, true },
 };
 

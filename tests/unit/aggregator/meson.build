@@ -3,6 +3,8 @@ history_fixtures = declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(me
 unit_tests += {
     'gate': [aggregator_core],
     'checkpoint': [aggregator_core, history_fixtures],
+    'guards': [aggregator_core],
+    'verdict': [aggregator_core],
     'machine': [aggregator_core],
     'record': [aggregator_core],
     'history': [aggregator_core],
