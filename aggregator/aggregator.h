@@ -16,6 +16,7 @@ typedef struct {
     sd_event *loop;
     const Clock *clock;
     WallTime started;
+    bool compat; /* policies keep Attune's defaults */
     Metrics *metrics;
     KubePool *api;
     Cluster *cluster;

@@ -4,6 +4,11 @@
 
 #define FIELD(name) offsetof(Config, name)
 
+static bool setting_compat(const char *text, void *field, GError **error) {
+    *(bool *)field = g_str_equal(text, "attune");
+    return *(bool *)field || error_set(error, ERROR_INVALID, "must be attune, not \"%s\"", text);
+}
+
 static const Setting settings[] = {
     { "kubeconfig", setting_string, FIELD(kubeconfig), NULL, "FILE",
       "How to reach the API server; otherwise the pod's account, $KUBECONFIG or ~/.kube/config" },
@@ -21,6 +26,8 @@ static const Setting settings[] = {
       "The account that may report" },
     { "tls-names", setting_string, FIELD(tls_names), NULL, "NAME,...",
       "More names or addresses for the serving certificate" },
+    { "compat", setting_compat, FIELD(compat), NULL, "attune",
+      "Keep Attune's implicit ceilings, and measure changes from the template" },
     { "dry-run", setting_bool, FIELD(guards.dry_run), NULL, NULL,
       "Plan and report, but change no pod, workload or HPA" },
     { "max-resizes-per-minute", setting_count, FIELD(guards.max_resizes_per_minute), "600", "COUNT",

@@ -15,6 +15,7 @@ typedef struct {
     const char *health_address;
     const char *agent_service_account;
     const char *tls_names;
+    bool compat;
     GuardOptions guards;
     LogLevel log_level;
 } Config;

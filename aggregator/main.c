@@ -108,6 +108,7 @@ static bool run(Process *process, const Config *config, GError **error) {
 
     app->clock = clock_system();
     app->started = clock_wall(app->clock);
+    app->compat = config->compat;
     app->metrics = metrics_new();
     if (!(app->loop = loop_new(error)) || !start_core(process, config, error) ||
         !start_servers(process, config, error))

@@ -74,16 +74,21 @@ spec:
                 required:
                 - kind
                 properties:
-                  kind:
-                    description: The kind of workload.
+                  apiVersion:
+                    description: Needed for a kind that is not built in.
                     type: string
-                    enum:
-                    - Deployment
-                    - StatefulSet
-                    - DaemonSet
-                    - CronJob
-                    - Job
-                    - ReplicaSet
+                    maxLength: 317
+                    x-kubernetes-validations:
+                    - rule: self == '' || (self.matches('^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+$'))
+                      message: must be a group and version such as apps/v1
+                  kind:
+                    description: Deployment, StatefulSet, DaemonSet, CronJob, Job, ReplicaSet, Pod; with apiVersion,
+                      any kind that owns pods.
+                    type: string
+                    maxLength: 63
+                    x-kubernetes-validations:
+                    - rule: self.matches('^[A-Za-z][A-Za-z0-9-]*$')
+                      message: must be the name of a kind
                   name:
                     description: One workload, by name.
                     type: string
@@ -133,6 +138,11 @@ spec:
                 x-kubernetes-validations:
                 - rule: (has(self.name) && self.name != '') != has(self.selector)
                   message: set exactly one of name and selector
+                - rule: (has(self.apiVersion) && self.apiVersion != '') || self.kind in ['Deployment', 'StatefulSet',
+                    'DaemonSet', 'CronJob', 'Job', 'ReplicaSet', 'Pod']
+                  message: needs apiVersion unless it is one of Deployment, StatefulSet, DaemonSet, CronJob, Job,
+                    ReplicaSet, Pod
+                  fieldPath: .kind
               paused:
                 description: 'Stops all work on this policy and undoes nothing. Default: false.'
                 type: boolean
@@ -207,6 +217,26 @@ spec:
                     - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                         && !quantity(string(self)).isGreaterThan(quantity('256')))
                       message: must be a quantity such as 250m, from 0 to 256
+                  defaultRequest:
+                    description: For a new pod's container that has no request and no recommendation. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 250m, not negative
+                  defaultLimit:
+                    description: For a new pod's container that has no limit. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 250m, not negative
                   controlledValues:
                     description: 'Whether a limit moves with its request, keeping their ratio. None is ever added.
                       Default: RequestsOnly.'
@@ -330,6 +360,26 @@ spec:
                     - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                         && !quantity(string(self)).isGreaterThan(quantity('16Ti')))
                       message: must be a quantity such as 512Mi, from 0 to 16Ti
+                  defaultRequest:
+                    description: For a new pod's container that has no request and no recommendation. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 512Mi, not negative
+                  defaultLimit:
+                    description: For a new pod's container that has no limit. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 512Mi, not negative
                   controlledValues:
                     description: 'Whether a limit moves with its request, keeping their ratio. None is ever added.
                       Default: RequestsOnly.'
@@ -601,6 +651,15 @@ spec:
                     - ''
                   cooldown:
                     description: 'The wait between two rounds of resizing one workload. Default: 1h.'
+                    type: string
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: self == '' || (self.matches('^[+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('1s'))
+                      message: must be a duration of 1s or more
+                  deferredTimeout:
+                    description: 'How long an increase waits for room on the node. Then the pod gets the most that
+                      fits, or is evicted if resizeMethod allows. Default: 5m.'
                     type: string
                     maxLength: 64
                     x-kubernetes-validations:
@@ -1523,6 +1582,26 @@ spec:
                     - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                         && !quantity(string(self)).isGreaterThan(quantity('256')))
                       message: must be a quantity such as 250m, from 0 to 256
+                  defaultRequest:
+                    description: For a new pod's container that has no request and no recommendation. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 250m, not negative
+                  defaultLimit:
+                    description: For a new pod's container that has no limit. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 250m, not negative
                   controlledValues:
                     description: 'Whether a limit moves with its request, keeping their ratio. None is ever added.
                       Default: RequestsOnly.'
@@ -1641,6 +1720,26 @@ spec:
                     - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                         && !quantity(string(self)).isGreaterThan(quantity('16Ti')))
                       message: must be a quantity such as 512Mi, from 0 to 16Ti
+                  defaultRequest:
+                    description: For a new pod's container that has no request and no recommendation. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 512Mi, not negative
+                  defaultLimit:
+                    description: For a new pod's container that has no limit. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 512Mi, not negative
                   controlledValues:
                     description: 'Whether a limit moves with its request, keeping their ratio. None is ever added.
                       Default: RequestsOnly.'
@@ -1907,6 +2006,15 @@ spec:
                     - ''
                   cooldown:
                     description: 'The wait between two rounds of resizing one workload. Default: 1h.'
+                    type: string
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: self == '' || (self.matches('^[+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('1s'))
+                      message: must be a duration of 1s or more
+                  deferredTimeout:
+                    description: 'How long an increase waits for room on the node. Then the pod gets the most that
+                      fits, or is evicted if resizeMethod allows. Default: 5m.'
                     type: string
                     maxLength: 64
                     x-kubernetes-validations:
@@ -2319,6 +2427,26 @@ spec:
                     - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                         && !quantity(string(self)).isGreaterThan(quantity('256')))
                       message: must be a quantity such as 250m, from 0 to 256
+                  defaultRequest:
+                    description: For a new pod's container that has no request and no recommendation. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 250m, not negative
+                  defaultLimit:
+                    description: For a new pod's container that has no limit. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 250m, not negative
                   controlledValues:
                     description: 'Whether a limit moves with its request, keeping their ratio. None is ever added.
                       Default: RequestsOnly.'
@@ -2437,6 +2565,26 @@ spec:
                     - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                         && !quantity(string(self)).isGreaterThan(quantity('16Ti')))
                       message: must be a quantity such as 512Mi, from 0 to 16Ti
+                  defaultRequest:
+                    description: For a new pod's container that has no request and no recommendation. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 512Mi, not negative
+                  defaultLimit:
+                    description: For a new pod's container that has no limit. Needs initialSizing.
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    x-kubernetes-int-or-string: true
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: string(self) == '' || (isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0')))
+                      message: must be a quantity such as 512Mi, not negative
                   controlledValues:
                     description: 'Whether a limit moves with its request, keeping their ratio. None is ever added.
                       Default: RequestsOnly.'
@@ -2703,6 +2851,15 @@ spec:
                     - ''
                   cooldown:
                     description: 'The wait between two rounds of resizing one workload. Default: 1h.'
+                    type: string
+                    maxLength: 64
+                    x-kubernetes-validations:
+                    - rule: self == '' || (self.matches('^[+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('1s'))
+                      message: must be a duration of 1s or more
+                  deferredTimeout:
+                    description: 'How long an increase waits for room on the node. Then the pod gets the most that
+                      fits, or is evicted if resizeMethod allows. Default: 5m.'
                     type: string
                     maxLength: 64
                     x-kubernetes-validations:

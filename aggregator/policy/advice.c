@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+#define NEW_POD_CONFIDENCE 0.5
+
 static void advice_clear(void *data) {
     g_ref_string_release((char *)((Advice *)data)->name);
 }
@@ -144,6 +146,16 @@ Reason advice_shortfall(const GArray *all) {
         }
     }
     return reason;
+}
+
+bool advice_may_size_new_pods(const GArray *all, bool resized) {
+    for (size_t i = 0; i < all->len && !resized; i++) {
+        const Advice *advice = advice_at(all, i);
+
+        if (advice_exists(advice) && !advice->from_runs && advice_confidence(advice) < NEW_POD_CONFIDENCE)
+            return false;
+    }
+    return !advice_shortfall(all);
 }
 
 /* Memory is shown in whole MiB, rounded up. */

@@ -17,6 +17,7 @@ typedef struct {
     Sizes current;    /* of the pod with the largest request, else as declared */
     Sizes recommended;
     WallTime newest;
+    bool from_runs;      /* of a Job: each is one data point */
     Amount memory_usage; /* the policy's percentile of it, even where memory is derived from CPU */
     ResourceAdvice of[RESOURCE_COUNT];
 } Advice;
@@ -42,6 +43,10 @@ static inline double advice_confidence(const Advice *advice) {
 
 /* What an ordinary resize aims at. */
 Goal advice_goal(const Advice *advice, const Policy *policy, Resource resource);
+
+/* Whether a pod being created may be given this advice: it is fresh, and it is trusted, because its history
+ * is long, or it comes from a Job's runs, or `resized` says that a pod has taken such a size in place. */
+bool advice_may_size_new_pods(const GArray *all, bool resized);
 
 /* Why a workload with this advice cannot be sized, or 0. */
 Reason advice_shortfall(const GArray *all);

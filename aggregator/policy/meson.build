@@ -8,6 +8,7 @@ aggregator_sources += files(
     'conditions.c',
     'controller.c',
     'decide.c',
+    'discovery.c',
     'events.c',
     'evict.c',
     'gauges.c',

@@ -10,6 +10,12 @@ static const char *const known_sidecars[] = {
     "cloud-sql-proxy", "cloudsql-proxy", "gce-proxy",        NULL,
 };
 
+static const char *const built_in_kinds[] = {
+    "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicaSet", "Pod", NULL,
+};
+
+static const Amount compat_ceiling[RESOURCE_COUNT] = { [RESOURCE_CPU] = 4000, [RESOURCE_MEMORY] = 8 * GIB };
+
 typedef struct {
     Policy *policy;
     const json_t *specs[LAYER_BUILT_IN];
@@ -115,6 +121,9 @@ static void derive(Policy *policy) {
         ResourcePolicy *of = &policy->of[r];
 
         of->min_allowed = MAX(of->min_allowed, 1); /* a request of zero would be no request at all */
+        of->implicit_ceiling = policy->compat && of->max_allowed == AMOUNT_UNLIMITED;
+        if (of->implicit_ceiling)
+            of->max_allowed = MAX(compat_ceiling[r], of->min_allowed);
         if (of->max_increase_percent == 0)
             of->max_increase_percent = of->max_change_percent;
         if (of->max_decrease_percent == 0)
@@ -158,6 +167,10 @@ static bool check(const Policy *policy, GError **error) {
         error_set(error, ERROR_INVALID, "set exactly one of name and selector");
         return blame(policy, "targetRef", LAYER_POLICY, error);
     }
+    if (!policy->target.api_version && !g_strv_contains(built_in_kinds, policy->target.kind)) {
+        error_set(error, ERROR_INVALID, "must be set for the kind \"%s\"", policy->target.kind);
+        return blame(policy, "targetRef.apiVersion", LAYER_POLICY, error);
+    }
     if (policy->mode == MODE_CANARY && policy->canary.percentage == 0) {
         error_set(error, ERROR_INVALID, "Canary needs updateStrategy.canary, which no layer sets");
         return blame(policy, "updateStrategy.type", policy_field(policy, "updateStrategy.type")->layer,
@@ -193,7 +206,7 @@ static Policy *policy_new(const char *name, const char *namespace_defaults, cons
     return policy;
 }
 
-Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cluster_defaults,
+Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cluster_defaults, bool compat,
                        GError **error) {
     g_autoptr(Policy) policy = policy_new(own.name, namespace_defaults.name, cluster_defaults.name);
     json_auto_t *profile = runtime_profile_spec(json_string_at(own.spec, "runtimeProfile"));
@@ -202,6 +215,7 @@ Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cl
     for (size_t i = 0; i < policy_rule_count; i++)
         if (!apply_rule(&merge, &policy_rules[i], error))
             return NULL;
+    policy->compat = compat;
     derive(policy);
     return check(policy, error) ? g_steal_pointer(&policy) : NULL;
 }

@@ -5,10 +5,6 @@
 /* clang-format off */
 #define UNBUILT .unbuilt = true
 
-static const Word kind_words[] = {
-    { "Deployment" }, { "StatefulSet" }, { "DaemonSet" },
-    { "CronJob", UNBUILT }, { "Job", UNBUILT }, { "ReplicaSet" }, { 0 },
-};
 static const Word day_words[] = {
     { "Monday" }, { "Tuesday" }, { "Wednesday" }, { "Thursday" }, { "Friday" }, { "Saturday" }, { "Sunday" },
     { 0 },
@@ -18,7 +14,7 @@ static const Word method_words[] = { { "InPlaceOnly" }, { "InPlaceOrRecreate", U
 
 /* These are in the order of their enums. */
 static const Word mode_words[] = {
-    { "Observe" }, { "Recommend" }, { "OneShot", UNBUILT }, { "Canary", UNBUILT }, { "Auto" }, { 0 },
+    { "Observe" }, { "Recommend" }, { "OneShot" }, { "Canary" }, { "Auto" }, { 0 },
 };
 static const Word runtime_words[] = {
     { "generic" }, { "golang" }, { "python" }, { "nodejs" }, { "java" }, { 0 },
@@ -30,13 +26,13 @@ static const char *const provider_names[] = { "agents", "prometheus", "datadog",
 static const ValueType
     boolean        = { value_bool, JSON_TRUE },
     text           = { value_text, JSON_STRING },
+    api_version    = { value_api_version, JSON_STRING },
     block          = { value_json, JSON_OBJECT },
     list           = { value_json, JSON_ARRAY },
     selector       = { value_selector, JSON_OBJECT },
     windows        = { value_windows, JSON_ARRAY },
     days           = { value_days, JSON_ARRAY, .words = day_words },
 
-    kind           = { value_word_text, JSON_STRING, .words = kind_words },
     strategy       = { value_word, JSON_STRING, .words = mode_words },
     profile        = { value_word, JSON_STRING, .words = runtime_words },
     aggregation    = { value_word, JSON_STRING, .words = aggregation_words },
@@ -80,7 +76,8 @@ static const ValueType
 #define UPDATE "updateStrategy."
 
 const Rule policy_rules[] = {
-    { "targetRef.kind", &kind, AT(target.kind), NULL, RULE_OWN | RULE_REQUIRED },
+    { "targetRef.apiVersion", &api_version, AT(target.api_version), NULL, RULE_OWN },
+    { "targetRef.kind", &text, AT(target.kind), NULL, RULE_OWN | RULE_REQUIRED },
     { "targetRef.name", &text, AT(target.name), NULL, RULE_OWN },
     { "targetRef.selector", &selector, AT(target.selector), NULL, RULE_OWN },
     { "paused", &boolean, AT(paused), "false", RULE_OWN },
@@ -93,6 +90,8 @@ const Rule policy_rules[] = {
     { "cpu.overhead", &overhead, CPU(overhead_percent), "20" },
     { "cpu.minAllowed", &cpu, CPU(min_allowed), "1m" },
     { "cpu.maxAllowed", &cpu_ceiling, CPU(max_allowed) },
+    { "cpu.defaultRequest", &cpu, CPU(fallback.request) },
+    { "cpu.defaultLimit", &cpu, CPU(fallback.limit) },
     { "cpu.controlledValues", &controlled, CPU(controls_limit), "RequestsOnly" },
     { "cpu.burstSensitivity", &fraction, CPU(burst_sensitivity), "0.1" },
     { "cpu.allowDecrease", &boolean, CPU(allow_decrease), "true" },
@@ -101,7 +100,7 @@ const Rule policy_rules[] = {
     { "cpu.maxDecreasePercent", &percent, CPU(max_decrease_percent) },
     { "cpu.decreaseUsageMarginPercent", &margin, NOT_STORED, NULL, RULE_UNBUILT },
     { "cpu.memoryFromCpuRatio", &ratio, NOT_STORED, NULL, RULE_UNBUILT },
-    { "cpu.startupBoost", &block, NOT_STORED, NULL, RULE_UNBUILT },
+    { "cpu.startupBoost", &block, NOT_STORED },
     { "cpu.startupBoost.multiplier", &multiplier, AT(boost.multiplier), NULL, RULE_PART | RULE_REQUIRED },
     { "cpu.startupBoost.duration", &up_to_an_hour, AT(boost.duration), NULL, RULE_PART | RULE_REQUIRED },
 
@@ -109,6 +108,8 @@ const Rule policy_rules[] = {
     { "memory.overhead", &overhead, MEMORY(overhead_percent), "30" },
     { "memory.minAllowed", &memory, MEMORY(min_allowed), "4Mi" },
     { "memory.maxAllowed", &memory_ceiling, MEMORY(max_allowed) },
+    { "memory.defaultRequest", &memory, MEMORY(fallback.request) },
+    { "memory.defaultLimit", &memory, MEMORY(fallback.limit) },
     { "memory.controlledValues", &controlled, MEMORY(controls_limit), "RequestsOnly" },
     { "memory.burstSensitivity", &fraction, MEMORY(burst_sensitivity), "0.1" },
     { "memory.allowDecrease", &boolean, MEMORY(allow_decrease), "false" },
@@ -135,27 +136,27 @@ const Rule policy_rules[] = {
     { UPDATE "type", &strategy, AT(mode), "Recommend" },
     { UPDATE "cooldown", &cooldown, AT(cooldown), "1h" },
     { UPDATE "deferredTimeout", &cooldown, AT(deferred_timeout), "5m" },
-    { UPDATE "autoRevert", &boolean, AT(auto_revert), "true", RULE_UNBUILT },
+    { UPDATE "autoRevert", &boolean, AT(auto_revert), "true" },
     { UPDATE "initialSizing", &boolean, AT(initial_sizing), "false", RULE_UNBUILT },
     { UPDATE "resizeMethod", &method, AT(may_recreate), "InPlaceOnly" },
     { UPDATE "maxConcurrentResizes", &concurrency, AT(max_concurrent_resizes), "1", RULE_EMPTY_UNSET },
     { UPDATE "maxCpuIncreasePerMinute", &cpu, CPU(max_increase_per_minute) },
     { UPDATE "maxMemoryIncreasePerMinute", &memory, MEMORY(max_increase_per_minute) },
-    { UPDATE "maxTotalCpuIncrease", &cpu, CPU(max_increase_per_cycle), NULL, RULE_UNBUILT },
-    { UPDATE "maxTotalMemoryIncrease", &memory, MEMORY(max_increase_per_cycle), NULL, RULE_UNBUILT },
-    { UPDATE "safetyObservationPeriod", &period, AT(safety_period), NULL, RULE_UNBUILT },
+    { UPDATE "maxTotalCpuIncrease", &cpu, CPU(max_increase_per_cycle) },
+    { UPDATE "maxTotalMemoryIncrease", &memory, MEMORY(max_increase_per_cycle) },
+    { UPDATE "safetyObservationPeriod", &period, AT(safety_period) },
     { UPDATE "maxStatusRecommendations", &status_rows, AT(max_status_recommendations), "100" },
     { UPDATE "includeExplanationsInStatus", &boolean, AT(explain_in_status), "true" },
     { UPDATE "sloGuardrails", &list, AT(guardrails), NULL, RULE_EMPTY_UNSET | RULE_UNBUILT },
 
-    { UPDATE "canary", &block, NOT_STORED, NULL, RULE_UNBUILT },
+    { UPDATE "canary", &block, NOT_STORED },
     { UPDATE "canary.percentage", &percent, AT(canary.percentage), NULL, RULE_PART | RULE_REQUIRED },
     { UPDATE "canary.observationPeriod", &period, AT(canary.observation_period), NULL, RULE_PART },
     { UPDATE "canary.autoPromote", &boolean, AT(canary.auto_promote), "false", RULE_PART },
 
     { UPDATE "schedule", &block, NOT_STORED },
-    { UPDATE "schedule.windows", &windows, AT(schedule), NULL, RULE_PART | RULE_UNBUILT },
-    { UPDATE "schedule.daysOfWeek", &days, AT(schedule.days), "[]", RULE_PART | RULE_UNBUILT },
+    { UPDATE "schedule.windows", &windows, AT(schedule), NULL, RULE_PART },
+    { UPDATE "schedule.daysOfWeek", &days, AT(schedule.days), "[]", RULE_PART },
     { UPDATE "schedule.timezone", &text, AT(schedule.zone), "UTC", RULE_PART },
 
     { UPDATE "templatePersistence", &block, NOT_STORED },

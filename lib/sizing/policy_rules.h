@@ -23,21 +23,21 @@ struct ValueType {
     Provider provider;
 };
 
-ValueParser value_bool;       /* bool */
-ValueParser value_integer;    /* int */
-ValueParser value_percentile; /* int */
-ValueParser value_decimal;    /* double, from a string */
-ValueParser value_amount;     /* Amount, from a string or a bare number */
-ValueParser value_duration;   /* Duration */
-ValueParser value_text;       /* const char * */
-ValueParser value_json;       /* const json_t * */
-ValueParser value_word;       /* an enum: the word's position */
-ValueParser value_word_text;  /* const char * */
-ValueParser value_either;     /* bool: true for the second of two words */
-ValueParser value_selector;   /* const json_t * */
-ValueParser value_provider;   /* SourcePolicy */
-ValueParser value_windows;    /* SchedulePolicy */
-ValueParser value_days;       /* unsigned: the word at position i sets bit i + 1 */
+ValueParser value_bool;        /* bool */
+ValueParser value_integer;     /* int */
+ValueParser value_percentile;  /* int */
+ValueParser value_decimal;     /* double, from a string */
+ValueParser value_amount;      /* Amount, from a string or a bare number */
+ValueParser value_duration;    /* Duration */
+ValueParser value_text;        /* const char * */
+ValueParser value_json;        /* const json_t * */
+ValueParser value_word;        /* an enum: the word's position */
+ValueParser value_api_version; /* const char * */
+ValueParser value_either;      /* bool: true for the second of two words */
+ValueParser value_selector;    /* const json_t * */
+ValueParser value_provider;    /* SourcePolicy */
+ValueParser value_windows;     /* SchedulePolicy */
+ValueParser value_days;        /* unsigned: the word at position i sets bit i + 1 */
 
 /* Checks the shape, then calls the type's parser. */
 bool value_parse(const ValueType *type, const json_t *value, void *field, GError **error);

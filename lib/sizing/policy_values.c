@@ -149,10 +149,12 @@ bool value_word(const ValueType *type, const json_t *value, void *field, GError 
     return error_set(error, ERROR_INVALID, "must be %s, not %s", choices->str, text);
 }
 
-bool value_word_text(const ValueType *type, const json_t *value, void *field, GError **error) {
-    int position = 0;
-
-    return value_word(type, value, &position, error) && value_text(type, value, field, error);
+/* It becomes part of a URL. */
+bool value_api_version(const ValueType *type, const json_t *value, void *field, GError **error) {
+    if (!g_regex_match_simple("^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+\\z", json_string_value(value), 0, 0))
+        return error_set(error, ERROR_INVALID, "must be a group and version such as apps/v1, not \"%s\"",
+                         json_string_value(value));
+    return value_text(type, value, field, error);
 }
 
 bool value_either(const ValueType *type, const json_t *value, void *field, GError **error) {

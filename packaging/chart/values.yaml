@@ -9,6 +9,9 @@ image:
 # For example [{name: registry-login}].
 imagePullSecrets: []
 
+# "attune" keeps Attune's implicit ceilings, and measures changes from the template.
+compat: ""
+
 rbac:
   # Lets the built-in view role read AttunePolicies, and edit and admin write them.
   aggregateToDefaultRoles: true

@@ -30,12 +30,18 @@ SELECTOR = block(
         " || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",
         "must not be empty, as it would match every workload")
 
+BUILT_IN_KINDS = ["Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicaSet", "Pod"]
+
 TARGET = block(
-    Field("kind", one_of("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicaSet",
-                         may_be_empty=False), "The kind of workload.", required=True),
+    Field("apiVersion", matching("^([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+$", "a group and version such as apps/v1",
+                                 longest=317), "Needed for a kind that is not built in."),
+    Field("kind", matching("^[A-Za-z][A-Za-z0-9-]*$", "the name of a kind", False, 63),
+          f"{', '.join(BUILT_IN_KINDS)}; with apiVersion, any kind that owns pods.", required=True),
     Field("name", TEXT, "One workload, by name."),
     Field("selector", SELECTOR, "Every workload of that kind whose own labels match."),
-).check("(has(self.name) && self.name != '') != has(self.selector)", "set exactly one of name and selector")
+).check("(has(self.name) && self.name != '') != has(self.selector)", "set exactly one of name and selector"
+        ).check(f"(has(self.apiVersion) && self.apiVersion != '') || self.kind in {BUILT_IN_KINDS}",
+                f"needs apiVersion unless it is one of {', '.join(BUILT_IN_KINDS)}", at=".kind")
 
 BOOST = block(
     Field("multiplier", decimal(above=1, most=10, may_be_empty=False),
@@ -57,6 +63,10 @@ def resource(name: str, in_policy: bool) -> Type:
         Field("minAllowed", quantity(example), "The smallest request to set.", default=pick("1m", "4Mi")),
         Field("maxAllowed", quantity(example, pick("256", "16Ti")), "The largest request to set.",
               default="no ceiling"),
+        Field("defaultRequest", quantity(example),
+              "For a new pod's container that has no request and no recommendation. Needs initialSizing."),
+        Field("defaultLimit", quantity(example),
+              "For a new pod's container that has no limit. Needs initialSizing."),
         Field("controlledValues", one_of("RequestsOnly", "RequestsAndLimits"),
               "Whether a limit moves with its request, keeping their ratio. None is ever added.",
               default="RequestsOnly"),
@@ -184,6 +194,9 @@ UPDATE_STRATEGY = block(
           "Observe only collects usage, and Recommend also publishes sizes. The others resize pods: "
           "one at a time, a share first, or all.", default="Recommend"),
     Field("cooldown", duration(), "The wait between two rounds of resizing one workload.", default="1h"),
+    Field("deferredTimeout", duration(),
+          "How long an increase waits for room on the node. Then the pod gets the most that fits, or is "
+          "evicted if resizeMethod allows.", default="5m"),
     Field("autoRevert", BOOLEAN, "Undoes a resize after which the pod does badly.", default="true"),
     Field("initialSizing", BOOLEAN, "Sizes new pods as they are created.", default="false"),
     Field("resizeMethod", one_of("InPlaceOnly", "InPlaceOrRecreate"),

@@ -56,7 +56,8 @@ typedef enum {
 
 /* Exactly one of name and selector is set. */
 typedef struct {
-    const char *kind; /* as the API spells it: "Deployment" */
+    const char *api_version; /* NULL stands for the built-in kind of that name */
+    const char *kind;        /* as the API spells it: "Deployment" */
     const char *name;
     const json_t *selector; /* a LabelSelector with at least one term */
 } PolicyTarget;
@@ -74,6 +75,8 @@ typedef struct {
     int max_decrease_percent;
     Amount max_increase_per_minute; /* or AMOUNT_UNLIMITED */
     Amount max_increase_per_cycle;  /* or AMOUNT_UNLIMITED */
+    Size fallback;                  /* for the slots that a new pod leaves empty */
+    bool implicit_ceiling;          /* max_allowed is from `compat`, and does not bind a boost */
 } ResourcePolicy;
 
 typedef struct {
@@ -139,6 +142,7 @@ typedef struct {
     const json_t *excluded_containers; /* or NULL; see policy_excludes() */
     bool exclude_known_sidecars;
     Runtime runtime;
+    bool compat; /* Attune's defaults: its ceilings, and changes measured from the template */
 
     ResourcePolicy of[RESOURCE_COUNT];
     int usage_margin_percent;   /* a memory limit stays this far above usage */
@@ -178,7 +182,7 @@ typedef struct {
 
 /* Merges the layers and checks the outcome. The arguments are neither changed nor referred to afterwards.
  * On ERROR_INVALID the message names the field, the cause, and the layer of each value at fault. */
-Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cluster_defaults,
+Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cluster_defaults, bool compat,
                        GError **error);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)

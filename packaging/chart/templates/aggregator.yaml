@@ -58,6 +58,9 @@ spec:
             - --database=/var/lib/attune/history.db
             - --checkpoint-interval={{ $values.checkpointInterval }}
             - --log-level={{ $values.logLevel }}
+            {{- with .Values.compat }}
+            - --compat={{ . }}
+            {{- end }}
             {{- with $values.tlsNames }}
             - {{ join "," . | printf "--tls-names=%s" | quote }}
             {{- end }}

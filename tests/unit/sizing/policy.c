@@ -24,8 +24,8 @@ static Policy *resolve_specs(const json_t *own, const json_t *namespace, const j
     json_auto_t *a = json_deep_copy(own);
     json_auto_t *b = json_deep_copy(namespace);
     json_auto_t *c = json_deep_copy(cluster);
-    Policy *policy =
-        policy_resolve((NamedSpec){ "web", a }, (NamedSpec){ "team", b }, (NamedSpec){ "global", c }, error);
+    Policy *policy = policy_resolve((NamedSpec){ "web", a }, (NamedSpec){ "team", b },
+                                    (NamedSpec){ "global", c }, false, error);
 
     assert_true(json_equal(a, own));
     assert_true(!b || json_equal(b, namespace));
@@ -158,6 +158,10 @@ static const TextCase refusals[] = {
     { "two providers", { NULL, SOURCE("'prometheus': {}, 'vpa': {}") },
       "metricsSource.vpa" TEAM ": only one provider may be set, and prometheus is set too" },
     { "no kind", { "'targetRef': {'name': 'web'}" }, "targetRef.kind" OWN ": must be set" },
+    { "another kind with no version", { "'targetRef': {'kind': 'Rollout', 'name': 'web'}" },
+      "targetRef.apiVersion" OWN ": must be set for the kind 'Rollout'" },
+    { "a version that is a path", { "'targetRef': {'apiVersion': '../v1', 'kind': 'Rollout', 'name': 'web'}" },
+      "targetRef.apiVersion" OWN ": must be a group and version" },
     { "neither name nor selector", { "'targetRef': {'kind': 'Job', 'name': ''}" },
       "targetRef" OWN ": set exactly one of name and selector" },
     { "both name and selector",
@@ -210,14 +214,11 @@ static const TextCase ignored_fields[] = {
                "'schedule': {'windows': [], 'timezone': 'UTC'}, 'templatePersistence': {'enabled': false},"
                "'export': {'configMap': false, 'pullRequest': {'enabled': false, 'repository': 'a/b'}}") },
       NULL },
-    { "a kind", { "'targetRef': {'kind': 'CronJob', 'name': 'a'}" }, "targetRef.kind" },
-    { "a type and a method", { UPDATE("'resizeMethod': 'InPlaceOrRecreate', 'type': 'OneShot'") },
-      "updateStrategy.type, updateStrategy.resizeMethod" },
+    { "nor do modes and schedules",
+      { UPDATE("'type': 'OneShot', 'autoRevert': true, 'schedule': {'daysOfWeek': ['Friday']}") }, NULL },
     { "an inherited provider", { NULL, NULL, SOURCE("'datadog': {}") }, "metricsSource.datadog" },
     { "one part of a block", { UPDATE("'export': {'pullRequest': {'enabled': true}}") },
       "updateStrategy.export" },
-    { "a schedule of whole days", { UPDATE("'schedule': {'daysOfWeek': ['Friday']}") },
-      "updateStrategy.schedule" },
     { "a field under the wrong resource", { CPU("'memoryFromCpuRatio': '2'") }, "cpu.memoryFromCpuRatio" },
 };
 /* clang-format on */
@@ -353,6 +354,9 @@ static void every_sizing_field_reaches_its_own_member(G_GNUC_UNUSED void **state
                     (ResourcePolicy){ 90, 12.5, 0.25, 50, 256000, true, false, 41, 42, 43, 300, 2000 });
     assert_resource(&p->of[RESOURCE_MEMORY], (ResourcePolicy){ 50, 900, 1, 76000000, 16384 * GIB, false, true,
                                                                61, 62, 63, 256 * MIB, GIB });
+    assert_false(size_differs(p->of[RESOURCE_CPU].fallback, (Size){ 110, 120 }));
+    assert_false(size_differs(p->of[RESOURCE_MEMORY].fallback, (Size){ 130000000, 140000000 }));
+    assert_string_equal(p->target.api_version, "apps/v1");
     assert_string_equal(p->target.kind, "StatefulSet");
     assert_string_equal(json_string_at(p->target.selector, "matchLabels.tier"), "store");
     assert_true(p->paused);
@@ -383,6 +387,7 @@ static void every_strategy_field_reaches_its_own_member(G_GNUC_UNUSED void **sta
     assert_true(p->initial_sizing && p->may_recreate && p->canary.auto_promote && p->persistence.enabled);
     assert_int_equal(p->persistence.when, PERSIST_ON_RECOMMENDATION);
     assert_int_equal(p->safety_period.usec, MINUTES(7).usec);
+    assert_int_equal(p->deferred_timeout.usec, MINUTES(8).usec);
     assert_int_equal(p->canary.percentage, 25);
     assert_int_equal(p->canary.observation_period.usec, MINUTES(30).usec);
     assert_int_equal(p->schedule.window_count, 2);
@@ -419,10 +424,25 @@ static void an_override_does_not_reach_a_policy_with_the_same_defaults(G_GNUC_UN
 
     for (int turn = 0; turn < 3; turn++) {
         NamedSpec own = { "web", turn == 1 ? special : plain };
-        g_autoptr(Policy) p = policy_resolve(own, (NamedSpec){ 0 }, (NamedSpec){ "global", shared }, NULL);
+        g_autoptr(Policy) p =
+            policy_resolve(own, (NamedSpec){ 0 }, (NamedSpec){ "global", shared }, false, NULL);
 
         assert_true(p->of[RESOURCE_CPU].overhead_percent == (turn == 1 ? 9 : 3));
     }
+}
+
+static void compat_adds_a_ceiling_only_where_no_layer_has_one(G_GNUC_UNUSED void **state) {
+    json_auto_t *own = parse_spec("'targetRef': {'kind': 'Pod', 'name': 'a'}");
+    json_auto_t *bounds = parse_spec(CPU("'minAllowed': 6") "," MEMORY("'maxAllowed': '64Gi'"));
+    NamedSpec none = { 0 };
+    g_autoptr(Policy) bare = policy_resolve((NamedSpec){ "web", own }, none, none, true, NULL);
+    g_autoptr(Policy) large =
+        policy_resolve((NamedSpec){ "web", own }, none, (NamedSpec){ "global", bounds }, true, NULL);
+
+    assert_int_equal(bare->of[RESOURCE_CPU].max_allowed, 4000);
+    assert_int_equal(bare->of[RESOURCE_MEMORY].max_allowed, 8 * GIB);
+    assert_int_equal(large->of[RESOURCE_CPU].max_allowed, 6000);
+    assert_int_equal(large->of[RESOURCE_MEMORY].max_allowed, 64 * GIB);
 }
 
 static void containers_are_excluded_by_exact_name_or_as_sidecars(G_GNUC_UNUSED void **state) {
@@ -444,6 +464,7 @@ int main(void) {
         cmocka_unit_test(some_defaults_follow_other_fields),
         cmocka_unit_test(a_minimum_of_zero_still_leaves_a_request),
         cmocka_unit_test(an_override_does_not_reach_a_policy_with_the_same_defaults),
+        cmocka_unit_test(compat_adds_a_ceiling_only_where_no_layer_has_one),
         cmocka_unit_test(containers_are_excluded_by_exact_name_or_as_sidecars),
     };
 
