@@ -8,18 +8,36 @@ typedef struct {
     Size live_total, new_total; /* of the pod */
 } Change;
 
+static Size size_max(Size a, Size b) {
+    return (Size){ MAX(a.request, b.request), MAX(a.limit, b.limit) };
+}
+
+/* Init containers run one at a time, before the others. */
+typedef struct {
+    Size running, starting;
+} Total;
+
+static void total_add(Total *total, const PlanContainer *container, Size size) {
+    if (container->runs_once)
+        total->starting = size_max(total->starting, size);
+    else
+        total->running = (Size){ total->running.request + size.request, total->running.limit + size.limit };
+}
+
 static Change change_of(const PlanInput *input, const Sizes *sizes, size_t index, Resource r) {
-    Change change = { input, r, input->containers[index].live.of[r], sizes[index].of[r] };
+    Total live = { 0 };
+    Total new = { 0 };
 
     for (size_t i = 0; i < input->count; i++) {
-        if (input->containers[i].runs_once)
-            continue;
-        change.live_total.request += input->containers[i].live.of[r].request;
-        change.live_total.limit += input->containers[i].live.of[r].limit;
-        change.new_total.request += sizes[i].of[r].request;
-        change.new_total.limit += sizes[i].of[r].limit;
+        total_add(&live, &input->containers[i], input->containers[i].live.of[r]);
+        total_add(&new, &input->containers[i], sizes[i].of[r]);
     }
-    return change;
+    return (Change){ input,
+                     r,
+                     input->containers[index].live.of[r],
+                     sizes[index].of[r],
+                     size_max(live.running, live.starting),
+                     size_max(new.running, new.starting) };
 }
 
 static bool changes(const Change *c) {
@@ -62,9 +80,11 @@ static bool quota_unreadable(const Change *c) {
 
 static bool over_quota(const Change *c) {
     Size room = c->input->namespace.quota_room[c->resource];
+    /* A pod that does not exist yet is not counted in what is used. */
+    Size counted = c->input->purpose == PURPOSE_NEW_POD ? (Size){ 0 } : c->live_total;
 
-    return (grows(c) && c->new_total.request - c->live_total.request > room.request) ||
-           (c->after.limit > c->before.limit && c->new_total.limit - c->live_total.limit > room.limit);
+    return (grows(c) && c->new_total.request - counted.request > room.request) ||
+           (c->after.limit > c->before.limit && c->new_total.limit - counted.limit > room.limit);
 }
 
 Amount least_request(const Range *range, Amount limit) {
@@ -77,18 +97,27 @@ static bool outside_pod_range(const Change *c) {
     const Range *range = &c->input->namespace.pod[c->resource];
     Size total = c->new_total;
 
-    return changes(c) && (total.request < least_request(range, total.limit) ||
-                          (range->max && MAX(total.request, total.limit) > range->max));
+    return changes(c) &&
+           (total.request < least_request(range, total.limit) || (total.limit && total.limit < range->min) ||
+            (range->max && MAX(total.request, total.limit) > range->max));
+}
+
+static bool outside_pod_level(const Change *c) {
+    Size pod = c->input->pod_level.of[c->resource];
+    Amount most = pod.request ? pod.request : pod.limit;
+
+    return changes(c) && ((most && c->new_total.request > most) || (pod.limit && c->after.limit > pod.limit));
 }
 
 static const struct {
     bool (*forbids)(const Change *change);
     Reason reason;
+    bool needs_node;
 } checks[] = {
-    { node_unreadable, REASON_NODE_UNREADABLE },   { node_under_pressure, REASON_NODE_PRESSURE },
-    { node_too_small, REASON_NODE_TOO_SMALL },     { node_full, REASON_NODE_FULL },
-    { quota_unreadable, REASON_QUOTA_UNREADABLE }, { over_quota, REASON_QUOTA },
-    { outside_pod_range, REASON_POD_LIMIT_RANGE },
+    { node_unreadable, REASON_NODE_UNREADABLE, true }, { node_under_pressure, REASON_NODE_PRESSURE, true },
+    { node_too_small, REASON_NODE_TOO_SMALL, true },   { node_full, REASON_NODE_FULL, true },
+    { quota_unreadable, REASON_QUOTA_UNREADABLE },     { over_quota, REASON_QUOTA },
+    { outside_pod_range, REASON_POD_LIMIT_RANGE },     { outside_pod_level, REASON_POD_LEVEL_RESOURCES },
 };
 
 Reason check_change(const PlanInput *input, const Sizes *sizes, size_t index) {
@@ -97,10 +126,22 @@ Reason check_change(const PlanInput *input, const Sizes *sizes, size_t index) {
 
     if (input->purpose == PURPOSE_REVERT && !input->critical)
         return 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        if (checks[i].needs_node && input->purpose == PURPOSE_NEW_POD)
+            continue;
         if (checks[i].forbids(&cpu) || checks[i].forbids(&memory))
             return checks[i].reason;
+    }
     return 0;
+}
+
+bool pod_cgroup_is_stale(const PlanInput *input) {
+    Amount sum = 0;
+
+    for (size_t i = 0; i < input->count; i++)
+        sum += input->containers[i].runs_once ? 0 : input->containers[i].live.of[RESOURCE_MEMORY].limit;
+    /* The kernel rounds a limit down to a page. */
+    return input->pod_cgroup_memory_limit && input->pod_cgroup_memory_limit <= sum - MIB;
 }
 
 bool node_has_refused(const PlanInput *input, const Sizes *sizes, size_t index, Resource resource) {

@@ -15,3 +15,6 @@ Reason check_change(const PlanInput *input, const Sizes *sizes, size_t index);
 
 /* Whether the kubelet has already turned such a change of this resource down. */
 bool node_has_refused(const PlanInput *input, const Sizes *sizes, size_t index, Resource resource);
+
+/* Whether the pod's own cgroup allows less memory than its containers' limits add up to. */
+bool pod_cgroup_is_stale(const PlanInput *input);

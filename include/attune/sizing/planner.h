@@ -17,7 +17,8 @@ typedef enum {
     PURPOSE_REVERT,
     /* A pod under admission, or a template. Goals are exact, and target and step are the same. There is no
      * node and no version to mind; a controlled memory limit rises to the usage floor if it must; a
-     * BestEffort pod may gain sizes; and the result is a valid pod, whose quota is not newly exceeded. */
+     * BestEffort pod may gain sizes; and the result is a valid pod, whose quota is not newly exceeded.
+     * A request that a template leaves to follow its limit is to be given as that limit. */
     PURPOSE_NEW_POD,
 } Purpose;
 
@@ -83,8 +84,10 @@ typedef struct {
     Amount pod_cgroup_memory_limit; /* what the agent sees above the containers; 0 if none or unknown */
 
     /* PURPOSE_NEW_POD only. */
-    bool fill_defaults; /* empty slots get the policy's default sizes, with or without a goal */
-    Sizes pod_level;    /* spec.resources, which the containers must go on fitting in */
+    Sizes pod_level; /* spec.resources, which the containers must go on fitting in */
+    /* Slots of managed containers that are still empty get the policy's default sizes. One that cannot be
+     * given leaves REASON_DEFAULT_SKIPPED in `shaped_by`. */
+    bool fill_defaults;
 } PlanInput;
 
 #define REFUSED_ANY INT64_C(-1)
@@ -95,7 +98,7 @@ typedef struct {
     Amount rest[RESOURCE_COUNT]; /* the request that the allowance cut the step short of, or 0 */
     Reasons shaped_by[RESOURCE_COUNT];
     Reason reason; /* REASON_USAGE if the step changes anything, else why it does not */
-    bool boosted;  /* the boost raised its CPU request */
+    bool boosted;  /* the boost raised its CPU request; for a new pod, above what it would otherwise get */
 } ContainerPlan;
 
 typedef struct {

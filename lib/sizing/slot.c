@@ -1,0 +1,292 @@
+#include "lib/sizing/slot.h"
+
+#include "attune/sizing/filter.h"
+#include "lib/sizing/checks.h"
+
+#define CORE INT64_C(1000)
+
+static const Amount smallest[RESOURCE_COUNT] = { [RESOURCE_CPU] = 1, [RESOURCE_MEMORY] = MIB };
+
+Class class_of(const Sizes *sizes, size_t count) {
+    bool any = false;
+    bool all_equal = true;
+
+    for (size_t i = 0; i < count; i++) {
+        FOR_EACH_RESOURCE (r) {
+            any |= sizes[i].of[r].request || sizes[i].of[r].limit;
+            all_equal &= sizes[i].of[r].limit && sizes[i].of[r].request == sizes[i].of[r].limit;
+        }
+    }
+    if (!any)
+        return CLASS_BEST_EFFORT;
+    return all_equal ? CLASS_GUARANTEED : CLASS_BURSTABLE;
+}
+
+Amount just_under(Resource resource, Amount limit) {
+    return (limit - 1) / smallest[resource] * smallest[resource];
+}
+
+static bool is_new(const Slot *slot) {
+    return slot->input->purpose == PURPOSE_NEW_POD;
+}
+
+static bool is_pinned(const Slot *slot) {
+    return slot->input->whole_cpus && slot->resource == RESOURCE_CPU && slot->class == CLASS_GUARANTEED &&
+           slot->live.request % CORE == 0;
+}
+
+static Amount unit_of(const Slot *slot) {
+    return is_pinned(slot) ? CORE : smallest[slot->resource];
+}
+
+static Amount round_down(const Slot *slot, Amount amount) {
+    return amount - amount % unit_of(slot);
+}
+
+static Amount round_up(const Slot *slot, Amount amount) {
+    return round_down(slot, amount + unit_of(slot) - 1);
+}
+
+/* Gives `instead`, and notes the reason if that differs from what was wanted. */
+static Amount settle(const Slot *slot, Amount wanted, Amount instead, Reason reason) {
+    if (instead != wanted)
+        reasons_add(slot->why, reason);
+    return instead;
+}
+
+static const Range *range_of(const Slot *slot) {
+    return &slot->input->namespace.container[slot->resource];
+}
+
+static const ResourcePolicy *policy_of(const Slot *slot) {
+    return &slot->input->policy->of[slot->resource];
+}
+
+static Amount within_range(const Slot *slot, Amount amount) {
+    const Range *range = range_of(slot);
+
+    return settle(slot, amount, CLAMP(amount, range->min, range->max ? range->max : INT64_MAX),
+                  REASON_LIMIT_RANGE);
+}
+
+static bool is_in_bounds(const Slot *slot, Amount amount) {
+    const Range *range = range_of(slot);
+
+    return filter_bounds(policy_of(slot), amount) == amount && amount >= range->min &&
+           (!range->max || amount <= range->max);
+}
+
+static Amount whole_if_pinned(const Slot *slot, Amount request) {
+    Amount above = round_up(slot, request);
+    Amount below = round_down(slot, request);
+
+    if (!is_pinned(slot) || above == request)
+        return request;
+    reasons_add(slot->why, REASON_WHOLE_CPUS);
+    if (is_in_bounds(slot, above))
+        return above;
+    return is_in_bounds(slot, below) ? below : slot->live.request;
+}
+
+/* The nearest to a memory limit that leaves room for what is in use. */
+static Amount above_usage(const Slot *slot, Amount wanted) {
+    const PlanContainer *container = slot->container;
+    Amount live = slot->live.limit;
+    Amount used =
+        MAX(slot->input->purpose == PURPOSE_REVERT ? 0 : container->memory_usage, container->memory_in_use);
+    __int128 margin = ((__int128)used * slot->input->policy->usage_margin_percent + 99) / 100;
+    Amount floor = round_up(slot, used + MAX((Amount)margin, 1));
+
+    if (floor <= wanted)
+        return wanted;
+    /* Usage wanders, and a limit that sat on the floor would follow every dip. */
+    if (floor > live - live / 20 && (floor < live || !is_new(slot)))
+        floor = live;
+    return settle(slot, wanted, floor, REASON_USAGE_FLOOR);
+}
+
+/* The nearest to a lower limit that can be put in force on a running pod. */
+static Amount enforceable_limit(const Slot *slot, Amount wanted) {
+    if (slot->resource == RESOURCE_CPU || is_new(slot))
+        return wanted;
+    if (!slot->input->can_lower_memory_limit && !slot->container->memory_change_restarts)
+        return settle(slot, wanted, slot->live.limit, REASON_MEMORY_LIMIT_CLAMPED);
+    return above_usage(slot, wanted);
+}
+
+static Reason why_not_lower(const Slot *slot) {
+    return slot->container->unmeasured ? slot->container->unmeasured
+                                       : slot->container->no_decrease[slot->resource];
+}
+
+static Amount lowered_limit(const Slot *slot, Amount request, Amount wanted) {
+    Amount live = slot->live.limit;
+
+    /* Where a bound has forced the request down, the limit follows it. */
+    if (!policy_of(slot)->allow_decrease && request >= slot->live.request)
+        return settle(slot, wanted, live, REASON_DECREASE_NOT_ALLOWED);
+    if (why_not_lower(slot))
+        return settle(slot, wanted, live, why_not_lower(slot));
+    return enforceable_limit(slot, wanted);
+}
+
+static bool controls_limit(const Slot *slot) {
+    Size ratio = slot->container->goal[slot->resource].ratio;
+
+    return policy_of(slot)->controls_limit && slot->live.limit && ratio.request && ratio.limit;
+}
+
+static Amount limit_for(const Slot *slot, Amount request) {
+    if (!controls_limit(slot))
+        return slot->live.limit;
+
+    /* A limit that the request then had to follow would raise the next limit, and so on without end. */
+    Size ratio = slot->container->goal[slot->resource].ratio;
+    Amount limit =
+        slot->class == CLASS_GUARANTEED ? request : limit_for_request(slot->resource, ratio, request);
+    int64_t max_ratio = range_of(slot)->max_ratio_milli;
+    if (max_ratio && limit > (__int128)request * max_ratio / 1000)
+        limit = MAX(request, round_down(slot, (Amount)((__int128)request * max_ratio / 1000)));
+    if (is_new(slot) && slot->resource == RESOURCE_MEMORY)
+        limit = above_usage(slot, limit);
+    limit = within_range(slot, limit);
+    return limit < slot->live.limit ? lowered_limit(slot, request, limit) : limit;
+}
+
+/* The nearest size to `request` that the API server would accept and that is safe to apply. */
+static Size nearest_allowed(const Slot *slot, Amount request) {
+    request = whole_if_pinned(slot, within_range(slot, request));
+    if (why_not_lower(slot))
+        request = settle(slot, request, MAX(request, slot->live.request), why_not_lower(slot));
+
+    Amount limit = limit_for(slot, request);
+    Amount least = least_request(range_of(slot), limit);
+    if (request < least)
+        request = settle(slot, request, round_up(slot, least), REASON_LIMIT_RANGE);
+    if (limit && request > limit)
+        request = settle(slot, request, limit, REASON_CAPPED_AT_LIMIT);
+    if (slot->class == CLASS_GUARANTEED && request != limit) {
+        /* Following a limit that was held up for its own reason needs no second one. */
+        if (limit == slot->live.limit && !(*slot->why >> REASON_USAGE_FLOOR))
+            reasons_add(slot->why, REASON_QOS_CLASS);
+        request = limit;
+    }
+    return (Size){ request, limit };
+}
+
+static Size reverted(const Slot *slot, Size before) {
+    Size size = { MAX(before.request, slot->live.request ? smallest[slot->resource] : 0), slot->live.limit };
+
+    if (before.limit && slot->live.limit)
+        size.limit = before.limit < slot->live.limit ? enforceable_limit(slot, before.limit) : before.limit;
+    if (size.limit && (size.request > size.limit || slot->class == CLASS_GUARANTEED))
+        size.request = size.limit;
+    return size;
+}
+
+/* A controlled limit is lifted as far as the boost needs; any other caps it. */
+static Size boosted(const Slot *slot, Size steady) {
+    const ResourcePolicy *policy = policy_of(slot);
+    Amount request = (Amount)((double)slot->container->goal[RESOURCE_CPU].request * slot->input->boost);
+
+    request = within_range(slot, policy->implicit_ceiling ? request : filter_bounds(policy, request));
+    request = whole_if_pinned(slot, request);
+
+    Amount limit = controls_limit(slot) ? MAX(request, steady.limit) : steady.limit;
+    if (limit && request > limit)
+        request = settle(slot, request, limit, REASON_CAPPED_AT_LIMIT);
+    if (request <= steady.request)
+        return steady;
+    return (Size){ MAX(request, least_request(range_of(slot), limit)), limit };
+}
+
+static Size boosted_in_place(const Slot *slot) {
+    Size steady = nearest_allowed(slot, slot->container->goal[RESOURCE_CPU].request);
+    Size size = boosted(slot, (Size){ slot->live.request, MAX(steady.limit, slot->live.limit) });
+
+    return size.request > slot->live.request ? size : slot->live;
+}
+
+static Size within_allowance(const Slot *slot, Size step, Amount allowance, Reason reason) {
+    if (step.request - slot->live.request <= MAX(allowance, 0))
+        return step;
+    reasons_add(slot->why, reason);
+
+    Amount most = round_down(slot, slot->live.request + allowance);
+    if (most <= slot->live.request)
+        return slot->live;
+    step = nearest_allowed(slot, most);
+    return step.request <= most ? step : slot->live;
+}
+
+/* Room comes free in crumbs, which are not worth a resize each. */
+static Size within_room(const Slot *slot, Size step, Amount spent) {
+    Amount room = room_on_node(slot->input, slot->resource) - spent;
+    Size fitting = within_allowance(slot, step, room, REASON_NODE_FULL);
+    bool is_crumb = (fitting.request - slot->live.request) * 100 < slot->live.request * DEAD_BAND_PERCENT;
+
+    return fitting.request != step.request && is_crumb ? slot->live : fitting;
+}
+
+static void plan_resize(const Slot *slot, Filtered filtered, Amount spent, ContainerPlan *plan) {
+    Resource r = slot->resource;
+    Size target = nearest_allowed(slot, filtered.target);
+    Size step = nearest_allowed(slot, filtered.step);
+
+    if (slot->input->take_what_fits)
+        step = within_room(slot, step, spent);
+    plan->target.of[r] = target;
+    plan->step.of[r] = within_allowance(slot, step, slot->input->allowance[r] - spent, REASON_BUDGET);
+    if (plan->step.of[r].request != step.request)
+        plan->rest[r] = step.request;
+}
+
+static Size size_at_creation(const Slot *slot, ContainerPlan *plan) {
+    Size steady = nearest_allowed(slot, slot->container->goal[slot->resource].request);
+
+    if (slot->resource != RESOURCE_CPU || !slot->input->boost)
+        return steady;
+
+    Size size = boosted(slot, steady);
+    plan->boosted = size.request > steady.request;
+    return size;
+}
+
+static Filtered filter_goal(const Slot *slot, const Goal *goal) {
+    if (goal->exact || is_new(slot))
+        return (Filtered){ .target = goal->request, .step = goal->request };
+
+    Filtered filtered = filter_change(policy_of(slot), slot->resource, slot->live.request, goal->request);
+    if (filtered.held == HELD_BY_DEAD_BAND)
+        reasons_add(slot->why, REASON_SMALL_CHANGE);
+    if (filtered.held == HELD_BY_DIRECTION)
+        reasons_add(slot->why, REASON_DECREASE_NOT_ALLOWED);
+    return filtered;
+}
+
+void plan_slot(const Slot *slot, Amount spent, ContainerPlan *plan) {
+    Resource r = slot->resource;
+    Purpose purpose = slot->input->purpose;
+    const Goal *goal = &slot->container->goal[r];
+
+    if (!goal->known)
+        return;
+
+    Filtered filtered = filter_goal(slot, goal);
+    if (slot->class == CLASS_BEST_EFFORT && !is_new(slot)) {
+        reasons_add(slot->why, REASON_QOS_CLASS);
+    } else if (slot->container->keep[r]) {
+        settle(slot, filtered.step, slot->live.request, slot->container->keep[r]);
+    } else if (purpose == PURPOSE_NEW_POD) {
+        plan->target.of[r] = plan->step.of[r] = size_at_creation(slot, plan);
+    } else if (purpose == PURPOSE_REVERT) {
+        plan->target.of[r] = plan->step.of[r] = reverted(slot, goal->ratio);
+    } else if (r == RESOURCE_MEMORY && pod_cgroup_is_stale(slot->input)) {
+        reasons_add(slot->why, REASON_STALE_POD_CGROUP);
+    } else if (purpose == PURPOSE_RESIZE) {
+        plan_resize(slot, filtered, spent, plan);
+    } else if (r == RESOURCE_CPU) {
+        plan->target.of[r] = plan->step.of[r] = boosted_in_place(slot);
+        plan->boosted = true;
+    }
+}

@@ -1,0 +1,28 @@
+/* The planner's rules for one resource of one container. */
+#pragma once
+
+#include "attune/sizing/planner.h"
+
+typedef enum {
+    CLASS_BEST_EFFORT,
+    CLASS_BURSTABLE,
+    CLASS_GUARANTEED,
+} Class;
+
+typedef struct {
+    const PlanInput *input;
+    const PlanContainer *container;
+    Resource resource;
+    Size live;
+    Class class; /* of the pod as it is */
+    Reasons *why;
+} Slot;
+
+Class class_of(const Sizes *sizes, size_t count);
+
+/* The largest request worth writing that is not this limit. */
+Amount just_under(Resource resource, Amount limit);
+
+/* Sets the slot's target and step in `plan`, if they differ from the live size. `spent` is what the
+ * containers before this one have added to the pod's requests. */
+void plan_slot(const Slot *slot, Amount spent, ContainerPlan *plan);
