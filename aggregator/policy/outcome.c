@@ -96,14 +96,14 @@ char *describe_change(const Sizes *from, const Sizes *to) {
 }
 
 static void add_rows(const Target *target, const char *container, const Sizes *from, const Sizes *to,
-                     const char *result, const char *reason) {
+                     const char *result, const char *reason, WallTime time) {
     FOR_EACH_RESOURCE (r)
         if (size_differs(from->of[r], to->of[r]))
             status_add_history(target->run->status,
                                &(HistoryRow){ target_name(target), container, resource_name(r),
                                               amount_format(r, from->of[r].request).s,
                                               amount_format(r, to->of[r].request).s, "InPlace", result,
-                                              reason });
+                                              reason, time });
 }
 
 static void count_resources(const Target *target, const RecordedContainer *container, const char *result) {
@@ -132,7 +132,8 @@ static void tell_of_failure(const Target *target, const Resize *resize, const Re
 
     announce_change(target, resize, container, (EventKind){ "ResizeFailed", .warning = true }, result);
     if (resize->record->deed == DEED_RESIZE) {
-        add_rows(target, container->name, &container->from, &container->to, "Failed", result);
+        add_rows(target, container->name, &container->from, &container->to, "Failed", result,
+                 (WallTime){ 0 });
         count_resources(target, container, "failed");
     } else {
         bool revert = resize->record->deed == DEED_REVERT;
@@ -141,11 +142,15 @@ static void tell_of_failure(const Target *target, const Resize *resize, const Re
     }
 }
 
-static void tell_of_revert(const Target *target, const Resize *resize, const RecordedContainer *container) {
+static void mark_reverted(const Target *target, const RecordedContainer *container) {
     /* The resize may have been cut short before it had a row. */
     if (!status_mark_reverted(target->run->status, target_name(target), container->name, container->reverted))
-        add_rows(target, container->name, &container->safe, &container->from, "Reverted",
-                 container->reverted);
+        add_rows(target, container->name, &container->safe, &container->from, "Reverted", container->reverted,
+                 (WallTime){ 0 });
+}
+
+static void tell_of_revert(const Target *target, const Resize *resize, const RecordedContainer *container) {
+    mark_reverted(target, container);
     announce_change(target, resize, container, (EventKind){ "Reverted", .warning = true },
                     container->reverted);
     count(target, METRIC_REVERTS, container->reverted);
@@ -164,7 +169,8 @@ static void tell_of_success(const Target *target, const Resize *resize, const Re
         return;
     }
     announce_change(target, resize, container, (EventKind){ "Resized" }, caveat);
-    add_rows(target, container->name, &container->from, &container->to, "Success", caveat);
+    add_rows(target, container->name, &container->from, &container->to, "Success", caveat,
+             resize->record->applied);
     count_resources(target, container, "success");
     if (container->to.of[RESOURCE_MEMORY].limit < container->from.of[RESOURCE_MEMORY].limit)
         count_memory_limit(target->run, "applied");
@@ -178,6 +184,33 @@ static void tell_of_containers(const Target *target, const Resize *resize, bool 
             tell_of_revert(target, resize, container);
         else if (recorded_change(container))
             (done ? tell_of_success : tell_of_failure)(target, resize, container);
+    }
+}
+
+static void recall_record(const Target *target, const Record *record) {
+    const StatusWriter *status = target->run->status;
+
+    for (size_t i = 0; i < record->containers->len; i++) {
+        const RecordedContainer *container = record_container_at(record, i);
+
+        if (container->reverted &&
+            !status_has_row(status, target_name(target), container->name, "Reverted", container->watched))
+            mark_reverted(target, container);
+        else if (record->deed == DEED_RESIZE && record->applied.usec > record->started.usec &&
+                 !status_has_row(status, target_name(target), container->name, NULL, record->applied))
+            add_rows(target, container->name, &container->from, &container->to, "Success", NULL,
+                     record->applied);
+    }
+}
+
+void outcome_recall(const Target *target) {
+    for (size_t i = 0; i < target->records->len; i++) {
+        const Record *record = target->records->pdata[i];
+
+        if (!record_is_open(record) && g_strcmp0(record->policy, run_name(target->run)) == 0 &&
+            record->started.usec > target->run->object->meta.created.usec &&
+            g_strcmp0(record->result, result_name(RESULT_NOT_IN_CGROUP)) != 0)
+            recall_record(target, record);
     }
 }
 

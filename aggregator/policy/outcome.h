@@ -15,5 +15,8 @@ void outcome_held(const Target *target, const ContainerPlan *plan);
 
 void outcome_finished(const Target *target, const Resize *resize);
 
+/* At the first pass: adds the rows that an earlier process died too soon to write. */
+void outcome_recall(const Target *target);
+
 /* "cpu request 500m to 300m, cpu limit 1 to 600m"; free it with g_free(). */
 char *describe_change(const Sizes *from, const Sizes *to);

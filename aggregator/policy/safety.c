@@ -117,7 +117,8 @@ static Decision plan_revert(const Situation *situation) {
     return decision;
 }
 
-/* Whether all that follows from a revert is done: the back-off is stored and the template is restored. */
+/* Whether all that follows from a revert is done: the back-off and the history are stored, and the template
+ * is restored. */
 static bool revert_is_settled(const Situation *situation, const RecordedContainer *recorded) {
     Target *target = situation->target;
     const Record *record = situation->record;
@@ -129,7 +130,7 @@ static bool revert_is_settled(const Situation *situation, const RecordedContaine
     }
     memo_stamp(&target->memo, record->started);
 
-    bool saved = memo_save(target);
+    bool saved = memo_save(target) && status_reverts_are_saved(target->run->status);
     return !record_is_open(record) && persist_restore(target, recorded) && saved;
 }
 

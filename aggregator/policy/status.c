@@ -17,6 +17,7 @@ struct StatusWriter {
     KubeCall *call;
     MonoTime not_before;
     Backoff backoff;
+    unsigned reverts, reverts_writing, reverts_written; /* counts of rows */
 };
 
 StatusWriter *status_writer_new(PolicyRun *run) {
@@ -52,12 +53,14 @@ bool status_was_ready(const StatusWriter *writer) {
 }
 
 void status_add_history(StatusWriter *writer, const HistoryRow *row) {
-    json_array_append_new(writer->history,
-                          json_pack("{s:s,s:s,s:s,s:s,s:s,s:s,s:s,s:s,s:s*}", "timestamp",
-                                    wall_time_format(clock_wall(writer->run->app->clock)).s, "workload",
-                                    row->workload, "container", row->container, "resource", row->resource,
-                                    "from", row->from, "to", row->to, "method", row->method, "result",
-                                    row->result, "reason", row->reason));
+    json_array_append_new(
+        writer->history,
+        json_pack("{s:s,s:s,s:s,s:s,s:s,s:s,s:s,s:s,s:s*}", "timestamp",
+                  wall_time_format(row->time.usec ? row->time : clock_wall(writer->run->app->clock)).s,
+                  "workload", row->workload, "container", row->container, "resource", row->resource, "from",
+                  row->from, "to", row->to, "method", row->method, "result", row->result, "reason",
+                  row->reason));
+    writer->reverts += g_str_equal(row->result, "Reverted");
     while (json_array_size(writer->history) > HISTORY_ROWS)
         json_array_remove(writer->history, 0);
 }
@@ -82,11 +85,33 @@ bool status_mark_reverted(StatusWriter *writer, const char *workload, const char
             break;
         json_put(row, "result", json_string("Reverted"));
         json_put(row, "reason", json_string(reason));
+        writer->reverts++;
         newest = newest ? newest : row;
         if (row != newest)
             break;
     }
     return newest != NULL;
+}
+
+bool status_has_row(const StatusWriter *writer, const char *workload, const char *container,
+                    const char *result, WallTime since) {
+    const json_t *row = NULL;
+    size_t i = 0;
+
+    json_array_foreach (writer->history, i, row) {
+        if (json_time_at(row, "timestamp").usec + USEC_PER_SEC <= since.usec)
+            continue;
+        if (i == 0 && json_array_size(writer->history) == HISTORY_ROWS)
+            return true;
+        if (row_has(row, "workload", workload) && row_has(row, "container", container) &&
+            (!result || row_has(row, "result", result)))
+            return true;
+    }
+    return false;
+}
+
+bool status_reverts_are_saved(const StatusWriter *writer) {
+    return writer->reverts_written == writer->reverts;
 }
 
 const json_t *status_history(const StatusWriter *writer) {
@@ -134,6 +159,7 @@ static void on_written(G_GNUC_UNUSED json_t *reply, const GError *error, void *d
     }
     if (!error) {
         backoff_reset(&writer->backoff);
+        writer->reverts_written = writer->reverts_writing;
         json_decref(writer->written);
         writer->written = g_steal_pointer(&writer->writing);
     }
@@ -150,6 +176,7 @@ static void write_status(StatusWriter *writer, json_t *status) {
                                    "value", meta->uid, "op", "add", "path", "/status", "value", status);
 
     writer->writing = json_copy(status);
+    writer->reverts_writing = writer->reverts;
     writer->call =
         kube_call_async(writer->run->app->api, &(KubeRequest){ KUBE_PATCH, path, patch, KUBE_PATCH_JSON },
                         on_written, writer);

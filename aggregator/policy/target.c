@@ -5,6 +5,7 @@
 #include "aggregator/policy/autoscalers.h"
 #include "aggregator/policy/evict.h"
 #include "aggregator/policy/gauges.h"
+#include "aggregator/policy/outcome.h"
 #include "aggregator/policy/persist.h"
 
 static GHashTable *new_table(void) {
@@ -53,6 +54,8 @@ void target_refresh(Target *target, const Workload *workload) {
     target->advice = advise(run->app, run->policy, workload, target->pods);
     gauges_show_advice(target, earlier);
     memo_read(target);
+    if (!earlier)
+        outcome_recall(target);
 }
 
 void target_begin_look(Target *target) {
