@@ -1,6 +1,5 @@
 aggregator_sources += files(
     'authorities.c',
-    'certificate.c',
     'keeper.c',
     'renewal.c',
 )

@@ -4,7 +4,7 @@
  * successor joins the bundle, waits there, and only then signs. The old one stays until it expires. */
 #pragma once
 
-#include "aggregator/tls/certificate.h"
+#include "attune/http/certificate.h"
 
 #define AUTHORITY_LIFETIME HOURS(24 * 365 * 3)
 #define AUTHORITY_OVERLAP HOURS(24 * 7)

@@ -1,5 +1,6 @@
 #include "lib/http/request.h"
 
+#include <gnutls/x509.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -31,7 +32,7 @@ struct HttpRequest {
     Phase phase;
     bool turn_open;
 
-    char *method, *path;
+    char *method, *path, *client;
     char peer[INET6_ADDRSTRLEN + 16]; /* with room for a zone */
     GPtrArray *headers, *query;       /* name, value, name, value... */
     size_t declared_length, skipped;
@@ -108,6 +109,34 @@ static size_t declared_length(const HttpRequest *request) {
     return length ? g_ascii_strtoull(length, NULL, 10) : 0;
 }
 
+static char *common_name(const gnutls_datum_t *der) {
+    gnutls_x509_crt_t certificate = NULL;
+    char name[256];
+    size_t size = sizeof name;
+    bool found =
+        gnutls_x509_crt_init(&certificate) >= 0 &&
+        gnutls_x509_crt_import(certificate, der, GNUTLS_X509_FMT_DER) >= 0 &&
+        gnutls_x509_crt_get_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, 0, name, &size) >= 0;
+
+    gnutls_x509_crt_deinit(certificate);
+    return found ? g_strndup(name, size) : NULL;
+}
+
+static char *verified_client(struct MHD_Connection *connection) {
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    gnutls_typed_vdata_st purpose = { GNUTLS_DT_KEY_PURPOSE_OID, (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT,
+                                      0 };
+    unsigned length = 0;
+    unsigned faults = 0;
+    const gnutls_datum_t *chain =
+        info && info->tls_session ? gnutls_certificate_get_peers(info->tls_session, &length) : NULL;
+
+    if (!chain || length == 0 || gnutls_certificate_verify_peers(info->tls_session, &purpose, 1, &faults) < 0)
+        return NULL;
+    return faults ? NULL : common_name(chain);
+}
+
 static HttpRequest *request_new(Dispatcher *dispatcher, struct MHD_Connection *connection, const char *method,
                                 const char *path) {
     const struct sockaddr *peer =
@@ -119,6 +148,7 @@ static HttpRequest *request_new(Dispatcher *dispatcher, struct MHD_Connection *c
     request->dispatcher = g_atomic_rc_box_acquire(dispatcher);
     request->method = g_strdup(method);
     request->path = g_strdup(path);
+    request->client = verified_client(connection);
     request->headers = copy_pairs(connection, MHD_HEADER_KIND);
     request->query = copy_pairs(connection, MHD_GET_ARGUMENT_KIND);
     request->declared_length = declared_length(request);
@@ -137,6 +167,7 @@ static void request_clear(void *data) {
     g_string_free(request->body, TRUE);
     g_ptr_array_unref(request->query);
     g_ptr_array_unref(request->headers);
+    g_free(request->client);
     g_free(request->path);
     g_free(request->method);
     dispatcher_unref(request->dispatcher);
@@ -293,6 +324,10 @@ void dispatcher_finish(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Connec
                        G_GNUC_UNUSED enum MHD_RequestTerminationCode why) {
     if (*slot)
         request_unref(g_steal_pointer(slot));
+}
+
+const char *http_request_client(const HttpRequest *request) {
+    return request->client;
 }
 
 const char *http_request_method(const HttpRequest *request) {

@@ -22,6 +22,7 @@ struct HttpServer {
     struct MHD_Daemon *daemon;
     Dispatcher *dispatcher;
     uint16_t port;
+    char *client_authorities;
 
     GMutex lock;
     Credentials *credentials; /* what the next connection gets; under the lock */
@@ -39,6 +40,14 @@ static void credentials_unref(Credentials *credentials) {
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Credentials, credentials_unref)
 
+static bool trust_clients(Credentials *credentials, const char *authorities, GError **error) {
+    const gnutls_datum_t pem = { (unsigned char *)authorities, strlen(authorities) };
+
+    if (gnutls_certificate_set_x509_trust_mem(credentials->gnutls, &pem, GNUTLS_X509_FMT_PEM) <= 0)
+        return error_set(error, ERROR_INVALID, "the clients' authorities hold no certificate");
+    return true;
+}
+
 bool http_server_set_certificate(HttpServer *server, const char *certificate, const char *key,
                                  GError **error) {
     const gnutls_datum_t certificate_pem = { (unsigned char *)certificate, strlen(certificate) };
@@ -51,6 +60,8 @@ bool http_server_set_certificate(HttpServer *server, const char *certificate, co
                                                      GNUTLS_X509_FMT_PEM);
     if (result < 0)
         return error_set(error, ERROR_INVALID, "serving certificate: %s", gnutls_strerror(result));
+    if (server->client_authorities && !trust_clients(fresh, server->client_authorities, error))
+        return false;
 
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&server->lock);
     credentials_unref(server->credentials);
@@ -73,6 +84,8 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     if (info && server->credentials) {
         *slot = g_atomic_rc_box_acquire(server->credentials);
         gnutls_credentials_set(info->tls_session, GNUTLS_CRD_CERTIFICATE, server->credentials->gnutls);
+        if (server->client_authorities)
+            gnutls_certificate_server_set_request(info->tls_session, GNUTLS_CERT_REQUEST);
     }
 }
 
@@ -128,6 +141,7 @@ HttpServer *http_server_new(const HttpServerOptions *options, GError **error) {
     int fd;
 
     g_mutex_init(&server->lock);
+    server->client_authorities = g_strdup(options->client_authorities);
     server->dispatcher = dispatcher_new(options->routes, options->route_count);
     fd = http_listen(options->address, &server->port, error);
     if (fd < 0) {
@@ -151,6 +165,7 @@ void http_server_free(HttpServer *server) {
     dispatcher_unref(server->dispatcher);
     credentials_unref(server->credentials);
     g_mutex_clear(&server->lock);
+    g_free(server->client_authorities);
     g_free(server);
 }
 

@@ -2,6 +2,8 @@
 
 #include "attune/base/json.h"
 
+#include <string.h>
+
 typedef struct {
     const char *name;
     bool takes_values, negated;
@@ -120,6 +122,57 @@ Selector *selector_parse(json_t *json, GError **error) {
     if (!has_only_fields(json, fields, "", error) || !read_labels(selector, labels, error) ||
         !read_expressions(selector, expressions, error))
         return NULL;
+    return g_steal_pointer(&selector);
+}
+
+#define WORD "[A-Za-z0-9_./-]"
+#define TERM                                                                                                 \
+    "\\G\\s*(?:!\\s*(?<absent>" WORD "+)|(?<key>" WORD "+)(?:\\s*(?<op>==?|!=)\\s*(?<values>" WORD "*)|"     \
+    "\\s+(?<op>in|notin)\\s*\\((?<values>[A-Za-z0-9_./, -]*)\\))?)\\s*(?:,(?=.)|$)"
+
+/* NULL if the group took no part in the match. */
+static char *fetch_group(const GMatchInfo *term, const char *name) {
+    int start = -1;
+
+    g_match_info_fetch_named_pos(term, name, &start, NULL);
+    return start < 0 ? NULL : g_match_info_fetch_named(term, name);
+}
+
+static Requirement read_term(const GMatchInfo *term) {
+    char *absent = fetch_group(term, "absent");
+
+    if (absent)
+        return (Requirement){ absent, .negated = true };
+
+    g_autofree char *op = fetch_group(term, "op");
+    g_autofree char *list = fetch_group(term, "values");
+    Requirement requirement = { fetch_group(term, "key"),
+                                .negated = g_strcmp0(op, "!=") == 0 || g_strcmp0(op, "notin") == 0 };
+
+    if (list)
+        requirement.values = *list ? g_strsplit(list, ",", -1) : g_strdupv((char *[]){ "", NULL });
+    for (char **value = requirement.values; value && *value; value++)
+        g_strstrip(*value);
+    return requirement;
+}
+
+Selector *selector_parse_text(const char *text, GError **error) {
+    g_autoptr(GRegex) grammar = g_regex_new(TERM, G_REGEX_RAW | G_REGEX_DUPNAMES, 0, NULL);
+    g_autoptr(GMatchInfo) term = NULL;
+    g_autoptr(Selector) selector = g_malloc0(sizeof(Selector) + (strlen(text) / 2 + 1) * sizeof(Requirement));
+    int end = 0;
+
+    for (g_regex_match(grammar, text, 0, &term); g_match_info_matches(term); g_match_info_next(term, NULL)) {
+        selector->requirements[selector->count++] = read_term(term);
+        g_match_info_fetch_pos(term, 0, NULL, &end);
+    }
+    if (text[end]) {
+        error_set(error, ERROR_INVALID,
+                  "column %d: expected KEY, !KEY, KEY=VALUE, KEY!=VALUE, "
+                  "KEY in (VALUES) or KEY notin (VALUES)",
+                  end + 1);
+        return NULL;
+    }
     return g_steal_pointer(&selector);
 }
 

@@ -51,6 +51,8 @@ typedef struct {
     unsigned threads;         /* default 1 */
     unsigned max_connections; /* default 256; the process's descriptor limit is raised to fit */
     Duration idle_timeout;    /* default 1m, in whole seconds; does not run during a handler's turn */
+    /* PEM, copied. Clients are then asked for a certificate; see http_request_client(). */
+    const char *client_authorities;
 } HttpServerOptions;
 
 /* Handlers may run before this returns. */
@@ -73,6 +75,8 @@ const char *http_request_path(const HttpRequest *request); /* decoded, without t
 const char *http_request_peer(const HttpRequest *request); /* the client's IP address */
 const char *http_request_header(const HttpRequest *request, const char *name); /* in any case; or NULL */
 const char *http_request_query(const HttpRequest *request, const char *name);  /* decoded; or NULL */
+/* The common name in the client's certificate; NULL unless one of `client_authorities` vouches for it. */
+const char *http_request_client(const HttpRequest *request);
 /* Never NULL, and followed by a NUL that *length does not count. */
 const char *http_request_body(const HttpRequest *request, size_t *length);
 

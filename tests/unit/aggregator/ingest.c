@@ -2,7 +2,7 @@
  * vouches for every token; tests/cluster has the real one. */
 #include "aggregator/ingest/ingest.h"
 
-#include "aggregator/tls/certificate.h"
+#include "attune/http/certificate.h"
 #include "tests/unit/harness.h"
 
 #include <curl/curl.h>

@@ -31,13 +31,26 @@ static const Case cases[] = {
       .error = "values[1]: must be" },
 };
 
-static void check_case(void **state) {
-    const Case *c = *state;
-    json_auto_t *json = tree(c->selector);
+static const Case text_cases[] = {
+    { "empty", "", true },
+    { "equalities", "app=web, app == web,tier=", true },
+    { "one equality fails", "app=web,tier=db", false },
+    { "an absent label is not an empty one", "zone=", false },
+    { "inequality", "app!=web", false },
+    { "inequality accepts an absent label", "zone!=a", true },
+    { "in", "app in (db, web),tier", true },
+    { "notin", "app notin (db,web)", false },
+    { "presence", "example.com/zone", false },
+    { "absence", "!zone", true },
+    { "trailing comma", "app=web,", .error = "column 1: expected KEY" },
+    { "unclosed list", "tier,app in (web", .error = "column 6" },
+    { "comparison", "app>1", .error = "column 1" },
+    { "not text", "\xff\xfe", .error = "column 1" },
+};
+
+static void check_outcome(const Case *c, const Selector *selector, const GError *error) {
     g_autoptr(Meta) object =
         object_from(&kube_namespaces, "metadata: {name: a, labels: {tier: '', app: web}}");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Selector) selector = selector_parse(json, &error);
 
     assert_int_equal(selector == NULL, c->error != NULL);
     assert_int_equal(selector_matches(selector, &object->labels), c->matches);
@@ -45,6 +58,23 @@ static void check_case(void **state) {
         assert_error_says(error, c->error);
 }
 
+static void check_case(void **state) {
+    const Case *c = *state;
+    json_auto_t *json = tree(c->selector);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Selector) selector = selector_parse(json, &error);
+
+    check_outcome(c, selector, error);
+}
+
+static void check_text_case(void **state) {
+    const Case *c = *state;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Selector) selector = selector_parse_text(c->selector, &error);
+
+    check_outcome(c, selector, error);
+}
+
 int main(void) {
-    return RUN_ROWS(cases, check_case);
+    return RUN_ROWS(cases, check_case) + RUN_ROWS(text_cases, check_text_case);
 }

@@ -1,7 +1,7 @@
 /* A real uplink against a real HTTPS server on loopback, whose replies each test scripts. */
 #include "attune/wire/uplink.h"
 
-#include "aggregator/tls/certificate.h"
+#include "attune/http/certificate.h"
 #include "attune/base/clock.h"
 #include "attune/http/server.h"
 #include "tests/unit/harness.h"

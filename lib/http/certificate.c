@@ -1,4 +1,4 @@
-#include "aggregator/tls/certificate.h"
+#include "attune/http/certificate.h"
 
 #include <arpa/inet.h>
 #include <gnutls/abstract.h>
