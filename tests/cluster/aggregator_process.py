@@ -1,19 +1,17 @@
 """The real attune-aggregator as a child process, with no more rights than the chart gives it."""
 
 import re
-import signal
 import socket
-import subprocess
 
 import requests
 
+from child_process import ChildProcess
 from lab.support import wait_for
 
 NAMESPACE = "attune-system"
 ACCOUNT = "attune-aggregator"
 USER = f"system:serviceaccount:{NAMESPACE}:{ACCOUNT}"
 
-SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:|-CRITICAL \*\*")
 SAMPLE = re.compile(r"^(\w+)(?:\{(.*)\})? (\S+)$", re.MULTILINE)
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 
@@ -26,23 +24,21 @@ def free_addresses(count):
     return addresses
 
 
-class Aggregator:
+class Aggregator(ChildProcess):
     """Its addresses, database and log last across restarts."""
 
     def __init__(self, program, kube, kubeconfig, folder):
+        super().__init__("the aggregator", folder / "aggregator.log")
         self.ingest_url, self.metrics_url, self.health_url = (
             f"{scheme}://{address}" for scheme, address in zip(("https", "http", "http"), free_addresses(3)))
         self.database = folder / "history.db"
         self.ca_file = folder / "ca.crt"
-        self._log = folder / "aggregator.log"
         self._program = program
         self._kube = kube
         self.kubeconfig = kubeconfig
-        self._process = None
 
     def start(self, *flags, kubeconfig=None, wait=True):
         """`flags` override ours. A `kubeconfig` counts for this run only."""
-        assert not self._process, "the aggregator is running already"
         settings = {
             "kubeconfig": kubeconfig or self.kubeconfig,
             "namespace": NAMESPACE,
@@ -53,9 +49,7 @@ class Aggregator:
             "tls-names": "127.0.0.1",
             "log-level": "debug",
         }
-        command = [self._program, *(f"--{name}={value}" for name, value in settings.items()), *flags]
-        with open(self._log, "ab") as log:
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        self._spawn([self._program, *(f"--{name}={value}" for name, value in settings.items()), *flags])
         if wait:
             self.wait_until_ready()
 
@@ -73,26 +67,9 @@ class Aggregator:
         except requests.ConnectionError:
             return False
 
-    def check_alive(self):
-        """Raises if it has ended by itself. Not an assertion, which wait_for would take for "not yet"."""
-        if self._process and self._process.poll() is not None:
-            raise RuntimeError(f"the aggregator ended with status {self._process.returncode}")
-
-    def stop(self):
-        """Fails unless it shuts down cleanly, with nothing for the sanitizers to say in any run so far."""
-        status = self._end(signal.SIGTERM) if self._process else 0
-        assert not SANITIZER_REPORT.search(self.log()), "the aggregator's log holds a sanitizer's report"
-        assert status == 0, f"the aggregator ended with status {status}"
-
-    def kill(self):
-        assert self._end(signal.SIGKILL) == -signal.SIGKILL, "the aggregator had ended already"
-
     def restart(self, *flags, **options):
         self.stop()
         self.start(*flags, **options)
-
-    def log(self):
-        return self._log.read_text(errors="replace") if self._log.exists() else ""
 
     def metrics_text(self):
         response = requests.get(f"{self.metrics_url}/metrics", timeout=30)
@@ -109,11 +86,3 @@ class Aggregator:
         values = [value for each, has, value in self.metrics()
                   if each == name and labels.items() <= has.items()]
         return sum(values) if values else None
-
-    def _end(self, how):
-        process, self._process = self._process, None
-        process.send_signal(how)
-        try:
-            return process.wait(60)
-        finally:
-            process.kill()

@@ -5,21 +5,16 @@ import runpy
 import types
 
 import pytest
-import yaml
 
 from aggregator_process import ACCOUNT, NAMESPACE, Aggregator
 from lab.layout import REPOSITORY
 from lab.proxy import FaultProxy
+from lab.release import grant_access
+from lab.simulation import USAGE_CRDS
 from lab.support import run
+from simulator_process import Simulator
 from stand_in_nodes import StandInNodes
-from world import World, merged
-
-ACCESS_KINDS = {"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
-# A lab can outlive the tests, and Helm refuses to install over objects that lack these marks.
-HELM_OWNERSHIP = {
-    "labels": {"app.kubernetes.io/managed-by": "Helm"},
-    "annotations": {"meta.helm.sh/release-name": "attuned", "meta.helm.sh/release-namespace": NAMESPACE},
-}
+from world import World
 
 
 @pytest.fixture(scope="session")
@@ -28,16 +23,9 @@ def crds(kube):
 
 
 @pytest.fixture(scope="session")
-def aggregator_kubeconfig(control_plane, kube, crds):
+def aggregator_kubeconfig(control_plane, crds):
     """Installs the chart's accounts and roles, and gives the aggregator's credentials."""
-    kube.create_namespace(NAMESPACE)
-    version = kube.request("GET", "/version")["gitVersion"]
-    chart = control_plane.helm("template", "attuned", REPOSITORY / "packaging/chart",
-                               "--namespace", NAMESPACE, "--kube-version", version)
-    for obj in yaml.safe_load_all(chart.stdout):
-        if obj and obj["kind"] in ACCESS_KINDS:
-            kube.apply(merged(obj, {"metadata": HELM_OWNERSHIP}), NAMESPACE)
-    return control_plane.kubeconfig_for(ACCOUNT, NAMESPACE)
+    return grant_access(control_plane)
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +55,24 @@ def api_proxy(control_plane, kube, aggregator):
         aggregator.restart()
         yield proxy
         aggregator.stop()
+
+
+@pytest.fixture(scope="session")
+def usage_crds(kube):
+    kube.apply_yaml(USAGE_CRDS)
+
+
+@pytest.fixture
+def sim(request, build_dir, control_plane, usage_crds, namespace, tmp_path):
+    """A simulator_process.Simulator that is running, with no nodes. It reports to `aggregator`, if any."""
+    aggregator = request.getfixturevalue("aggregator") if "aggregator" in request.fixturenames else None
+    process = Simulator(build_dir / "attune-sim", control_plane, namespace, aggregator, tmp_path)
+    with contextlib.ExitStack() as stack:
+        stack.callback(lambda: print(process.log()))
+        stack.callback(process.remove_nodes)
+        stack.callback(process.stop)
+        process.start()
+        yield process
 
 
 @pytest.fixture

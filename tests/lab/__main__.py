@@ -11,9 +11,15 @@ from .session import find_lab, open_lab, remove_lab
 from .support import LabError, run_main, say
 
 
+def node_count(text):
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of nodes, 1 or more")
+    return int(text)
+
+
 def up(arguments):
-    with open_lab() as lab:
-        if not arguments.bare:
+    with open_lab(not arguments.sim, arguments.kubernetes, simulated=arguments.sim) as lab:
+        if not arguments.bare and not arguments.sim:
             lab.release.install()
         lab.keep()
     say("The lab is up. Try `./dev lab exec kubectl get pods -A`; remove it with `./dev lab down`")
@@ -50,7 +56,7 @@ def execute(arguments):
 def ssh(arguments):
     node = _enter().node
     if not node:
-        raise LabError("the running lab has no node")
+        raise LabError("the running lab has no real node")
     os.chdir(STATE)
     _become([*node.ssh(), *arguments.command], os.environ)
 
@@ -68,8 +74,13 @@ def main():
         command.set_defaults(action=action)
         return command
 
-    add("up", up, "start the lab and install attuned, or upgrade it in a running lab").add_argument(
-        "--bare", action="store_true", help="do not build or install attuned")
+    start = add("up", up, "start the lab and install attuned, or upgrade it in a running lab")
+    kinds = start.add_mutually_exclusive_group()
+    kinds.add_argument("--bare", action="store_true", help="do not build or install attuned")
+    kinds.add_argument("--sim", type=node_count, default=0, metavar="N",
+                       help="N simulated nodes in place of the real one")
+    start.add_argument("--kubernetes", choices=binaries.KUBERNETES_RELEASES,
+                       default=binaries.DEFAULT_KUBERNETES, help="its version (default: %(default)s)")
     add("exec", execute, "run a command with kubectl, helm, our programs and KUBECONFIG set").add_argument(
         "command", nargs=argparse.REMAINDER)
     add("ssh", ssh, "open a shell on the node, or run a command there").add_argument(

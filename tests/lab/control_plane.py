@@ -12,7 +12,7 @@ from .support import run
 
 ETCD_URL = "http://127.0.0.1:2379"
 
-# Kubernetes' own chatter is left out. Writes are logged with their bodies, unless those are secret.
+# The chatter of Kubernetes and the simulator is left out. Writes are logged with their bodies, unless secret.
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -20,7 +20,8 @@ AUDIT_POLICY = {
     "rules": [
         {"level": "None", "userGroups": ["system:nodes", "system:serviceaccounts:kube-system"]},
         {"level": "None", "users": ["system:apiserver", "system:kube-controller-manager",
-                                    "system:kube-scheduler", "system:kube-proxy", "system:coredns"]},
+                                    "system:kube-scheduler", "system:kube-proxy", "system:coredns",
+                                    "attune-sim"]},
         {"level": "Metadata", "resources": [{"group": "", "resources": ["secrets"]},
                                             {"group": "authentication.k8s.io"}]},
         {"level": "Request", "verbs": ["create", "update", "patch", "delete"]},
@@ -35,6 +36,7 @@ class ControlPlane:
     url = layout.API_URL
     ca_file = pki.CA
     kubeconfig = STATE / "admin.kubeconfig"
+    simulator_kubeconfig = STATE / "simulator.kubeconfig"
     audit_log = LOGS / "audit.log"
 
     def __init__(self, binaries):
@@ -73,6 +75,7 @@ class ControlPlane:
     def start(self, sandbox, audit):
         """Returns when the API server answers and the controllers are at work."""
         pki.issue_kubeconfig("admin", "/O=system:masters/CN=lab-admin")
+        pki.issue_kubeconfig("simulator", "/O=system:masters/CN=attune-sim")
         sandbox.start("etcd", "etcd", "--data-dir", STATE / "etcd", "--unsafe-no-fsync",
                       "--listen-client-urls", ETCD_URL, "--advertise-client-urls", ETCD_URL,
                       "--listen-peer-urls", "http://127.0.0.1:2380")
@@ -82,6 +85,9 @@ class ControlPlane:
         self._start_controller(
             sandbox, "kube-controller-manager", f"--root-ca-file={self.ca_file}",
             "--use-service-account-credentials",
+            "--horizontal-pod-autoscaler-sync-period=1s",
+            "--horizontal-pod-autoscaler-downscale-stabilization=3s",
+            "--horizontal-pod-autoscaler-cpu-initialization-period=0s",
             # A node that is starved of CPU, or is only an object, must not lose its pods.
             "--node-monitor-grace-period=24h", "--node-startup-grace-period=24h")
         self._start_controller(sandbox, "kube-scheduler")
@@ -94,6 +100,8 @@ class ControlPlane:
             f"IP:{layout.HOST_ADDRESS}", f"IP:{layout.API_SERVICE_ADDRESS}", "IP:127.0.0.1", "DNS:localhost",
             "DNS:kubernetes", "DNS:kubernetes.default", f"DNS:{service}", f"DNS:{service}.cluster.local"])
         public_key, signing_key = pki.issue("service-accounts", "/CN=service-accounts")
+        proxy_authority = pki.create_authority("front-proxy-ca")
+        proxy_certificate, proxy_key = pki.issue("front-proxy", "/CN=front-proxy", authority=proxy_authority)
         flags = [
             f"--etcd-servers={ETCD_URL}",
             f"--advertise-address={layout.HOST_ADDRESS}",
@@ -112,6 +120,13 @@ class ControlPlane:
             f"--kubelet-certificate-authority={self.ca_file}",
             "--kubelet-preferred-address-types=InternalIP",
             "--enable-aggregator-routing",
+            f"--proxy-client-cert-file={proxy_certificate}",
+            f"--proxy-client-key-file={proxy_key}",
+            f"--requestheader-client-ca-file={proxy_authority}",
+            "--requestheader-allowed-names=front-proxy",
+            "--requestheader-username-headers=X-Remote-User",
+            "--requestheader-group-headers=X-Remote-Group",
+            "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         ]
         if audit:
             policy = STATE / "audit-policy.json"

@@ -19,16 +19,17 @@ def _request(name, subject, *options):
     return certificate, key
 
 
-def create_authority():
-    FOLDER.mkdir()
-    _request("ca", "/CN=attuned-lab", "-addext", "basicConstraints=critical,CA:TRUE",
-             "-addext", "keyUsage=critical,keyCertSign")
+def create_authority(name="ca"):
+    """Returns the path of its certificate."""
+    FOLDER.mkdir(exist_ok=True)
+    return _request(name, f"/CN=attuned-lab-{name}", "-addext", "basicConstraints=critical,CA:TRUE",
+                    "-addext", "keyUsage=critical,keyCertSign")[0]
 
 
-def issue(name, subject, alternative_names=()):
+def issue(name, subject, alternative_names=(), authority=CA):
     """Returns the paths of a new certificate, good for a client or a server, and of its key."""
     names = ["-addext", "subjectAltName=" + ",".join(alternative_names)] if alternative_names else []
-    return _request(name, subject, "-CA", CA, "-CAkey", FOLDER / "ca.key",
+    return _request(name, subject, "-CA", authority, "-CAkey", authority.with_suffix(".key"),
                     "-addext", "basicConstraints=CA:FALSE",
                     "-addext", "extendedKeyUsage=serverAuth,clientAuth", *names)
 

@@ -3,6 +3,8 @@
 import contextlib
 import hashlib
 
+import yaml
+
 from . import layout
 from .layout import REPOSITORY, STATE
 from .support import LabError, run, say, wait_for
@@ -16,6 +18,31 @@ VALUES = {"agent.reportInterval": "2s"}
 AGENT, AGGREGATOR = "attune-agent", "attune-aggregator"
 
 FINGERPRINT = STATE / "release"  # Of what is installed.
+
+ACCESS_KINDS = {"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+# A lab can outlive the tests, and Helm refuses to install over objects that lack these marks.
+HELM_OWNERSHIP = {
+    "labels": {"app.kubernetes.io/managed-by": "Helm"},
+    "annotations": {"meta.helm.sh/release-name": NAME, "meta.helm.sh/release-namespace": NAMESPACE},
+}
+
+
+def chart_objects(control_plane):
+    """What the chart would install on this control plane."""
+    version = control_plane.kube.request("GET", "/version")["gitVersion"]
+    chart = control_plane.helm("template", NAME, CHART, "--namespace", NAMESPACE, "--kube-version", version)
+    return [obj for obj in yaml.safe_load_all(chart.stdout) if obj]
+
+
+def grant_access(control_plane):
+    """Installs only the chart's accounts and roles, and returns the path of the aggregator's kubeconfig."""
+    control_plane.kube.create_namespace(NAMESPACE)
+    for obj in chart_objects(control_plane):
+        if obj["kind"] in ACCESS_KINDS:
+            for key, marks in HELM_OWNERSHIP.items():
+                obj["metadata"].setdefault(key, {}).update(marks)
+            control_plane.kube.apply(obj, NAMESPACE)
+    return control_plane.kubeconfig_for(AGGREGATOR, NAMESPACE)
 
 
 class Release:

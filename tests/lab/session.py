@@ -8,7 +8,7 @@ import os
 import shutil
 from pathlib import Path
 
-from . import binaries, machine, pki, provision
+from . import binaries, machine, pki, provision, simulation
 from .control_plane import ControlPlane
 from .layout import LOCK, LOGS, STATE
 from .node import Node
@@ -24,6 +24,7 @@ class Manifest:
     kubernetes: str
     binaries: str
     disk: str | None
+    simulated: int = 0
 
 
 class Lab:
@@ -32,6 +33,7 @@ class Lab:
     def __init__(self, sandbox, manifest):
         self.sandbox = sandbox
         self.kubernetes = manifest.kubernetes
+        self.simulated = manifest.simulated
         self.control_plane = ControlPlane(Path(manifest.binaries))
         self.kube = self.control_plane.kube
         self.node = manifest.disk and Node(self.kube, Path(manifest.disk))
@@ -60,15 +62,16 @@ class Lab:
 
 
 @contextlib.contextmanager
-def open_lab(node=True, kubernetes=binaries.DEFAULT_KUBERNETES, audit=True):
+def open_lab(node=True, kubernetes=binaries.DEFAULT_KUBERNETES, audit=True, simulated=0):
     """Waits for its turn, then yields a Lab, with the calling thread moved into the lab's network.
 
     A lab that was left running is reused and stays. Any other is removed at the end, unless it is kept.
-    The chart is not installed until `lab.release.install()`.
+    The chart is not installed until `lab.release.install()`. With a number of `simulated` nodes in place of
+    the real one, the aggregator and the simulator are running.
     """
     with _turn():
         if lab := find_lab():
-            if lab.kubernetes != kubernetes or (node and not lab.node):
+            if (lab.kubernetes, lab.simulated) != (kubernetes, simulated) or (node and not lab.node):
                 raise LabError("a lab of another kind is running; remove it with ./dev lab down")
             say("Using the running lab")
             lab.sandbox.enter()
@@ -79,7 +82,7 @@ def open_lab(node=True, kubernetes=binaries.DEFAULT_KUBERNETES, audit=True):
         folder = binaries.find(kubernetes)
         disk = machine.find_disk(folder) if node else None
         accelerator = disk and machine.find_accelerator(disk)
-        manifest = Manifest(kubernetes, str(folder), disk and str(disk))
+        manifest = Manifest(kubernetes, str(folder), disk and str(disk), simulated)
         STATE.mkdir(parents=True, mode=0o700)
         shutil.rmtree(LOGS, ignore_errors=True)
         LOGS.mkdir()
@@ -121,6 +124,8 @@ def _start(lab, accelerator, audit):
     if lab.node:
         say("Waiting for the node to join")
         provision.join(lab.sandbox, lab.control_plane, lab.node)
+    if lab.simulated:
+        simulation.start(lab.sandbox, lab.control_plane, lab.simulated)
 
 
 def _remove():
