@@ -43,6 +43,19 @@ class Sender:
                                 verify=self._aggregator.ca_file)
 
 
+class Announced:
+    """A body of which only the length is sent, since the refusal would cut the rest off."""
+
+    def __init__(self, length):
+        self._length = length
+
+    def __len__(self):
+        return self._length
+
+    def __iter__(self):
+        return iter(())
+
+
 @pytest.fixture
 def senders(kube, namespace, aggregator, wire):
     names = [f"{namespace}-{suffix}" for suffix in "ab"]
@@ -140,7 +153,7 @@ def test_bad_reports_are_refused_while_another_node_keeps_reporting(aggregator, 
         (bad.report(window_usec=2**63), 400, "window_usec"),
         (bad.report(containers=[{"container_id": "a\nb"}]), 400, "containers[0].container_id"),
         (bad.report(containers=[{"container_id": "a"}] * 2049), 400, "containers: 2049"),
-        (bytes(MIB + 1), 413, "1 MiB at most"),
+        (Announced(MIB + 1), 413, "1 MiB at most"),
     ]
     for body, status, cause in refusals:
         assert_refused(bad.post(body), status, cause)

@@ -183,10 +183,10 @@ def test_an_unmeasurable_pod_is_named_and_not_lowered(world):
 
 
 def test_an_idle_sidecar_goes_to_the_minimum_and_its_sibling_is_still_sized(world):
-    world.deployment(sidecars=["idle"], requests={"cpu": "500m", "memory": "256Mi"})
+    world.deployment(replicas=0, sidecars=["idle"], requests={"cpu": "500m", "memory": "256Mi"})
     world.use("web", {"cpu": "0", "memory": "0", "cache": "1Mi"}, container="idle")
-    world.policy(cpu={"maxChangePercent": 100, "minAllowed": "10m"},
-                 metricsSource={"historyWindow": "3s"})
+    world.edit("Deployment", "web", replicas=1)
+    world.policy(cpu={"maxChangePercent": 100, "minAllowed": "10m"})
 
     world.wait_for_requests("cpu", ["10m"], container="idle")
     assert 200 <= amount("cpu", world.requests("cpu")[0]) <= 250
