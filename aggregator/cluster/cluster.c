@@ -7,6 +7,17 @@ static const KubeKind leases = {
     "coordination.k8s.io/v1", "leases", "Lease", true, "metadata.namespace!=kube-node-lease", KUBE_DOCUMENT
 };
 
+static const KubeKind hpas = {
+    "autoscaling/v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler", true, KUBE_DOCUMENT,
+};
+static const KubeKind vpas = {
+    "autoscaling.k8s.io/v1", "verticalpodautoscalers", "VerticalPodAutoscaler", true, .optional = true,
+    KUBE_DOCUMENT,
+};
+static const KubeKind exports = {
+    "v1", "configmaps", "ConfigMap", true, .label_selector = EXPORT_LABEL, KUBE_DOCUMENT,
+};
+
 static const struct {
     const KubeKind *kind;
     bool vital; /* reports cannot be attributed without it */
@@ -24,6 +35,9 @@ static const struct {
     [CACHE_LIMIT_RANGES] = { &kube_limit_ranges },
     [CACHE_QUOTAS] = { &kube_resource_quotas },
     [CACHE_LEASES] = { &leases },
+    [CACHE_HPAS] = { &hpas },
+    [CACHE_VPAS] = { &vpas },
+    [CACHE_EXPORTS] = { &exports },
     [CACHE_POLICIES] = { &kube_attune_policies },
     [CACHE_DEFAULTS] = { &kube_attune_defaults },
     [CACHE_NAMESPACE_DEFAULTS] = { &kube_attune_namespace_defaults },

@@ -4,6 +4,8 @@
 #include "attune/kube/async.h"
 #include "attune/kube/cache.h"
 
+#define EXPORT_LABEL "attune.io/export-schema"
+
 typedef enum {
     CACHE_PODS,
     CACHE_NODES,
@@ -17,6 +19,9 @@ typedef enum {
     CACHE_LIMIT_RANGES,
     CACHE_QUOTAS,
     CACHE_LEASES,
+    CACHE_HPAS,
+    CACHE_VPAS,
+    CACHE_EXPORTS, /* the ConfigMaps that have EXPORT_LABEL */
     CACHE_POLICIES,
     CACHE_DEFAULTS,
     CACHE_NAMESPACE_DEFAULTS,

@@ -18,6 +18,8 @@ typedef enum {
     METRIC_MEMORY_LIMIT_DECREASE, /* namespace, policy, result */
     METRIC_CAPACITY_SKIPS,        /* namespace, policy, reason */
     METRIC_HOLDS,                 /* namespace, policy, reason */
+    METRIC_EVICTIONS,             /* namespace, workload, result */
+    METRIC_TEMPLATE_PATCHES,      /* namespace, workload, result */
     METRIC_BREAKER_OPEN,
     METRIC_SCHEDULE_SKIPPED, /* namespace, policy */
     METRIC_PODS_DEFERRED,    /* namespace, policy */

@@ -99,6 +99,20 @@ static void on_namespace_rule(const void *before, const void *after, void *data)
     for_each_run_in(data, ((const Meta *)(after ? after : before))->namespace, wake);
 }
 
+static bool same_at(const Document *a, const Document *b, const char *path) {
+    const json_t *one = json_at(a->json, path);
+    const json_t *other = json_at(b->json, path);
+
+    return one == other || json_equal(one, other);
+}
+
+/* Their status changes all the time, and is of no interest. */
+static void on_autoscaler(const void *before, const void *after, void *data) {
+    if (!before || !after || !same_at(before, after, "spec") ||
+        !same_at(before, after, "metadata.annotations"))
+        on_namespace_rule(before, after, data);
+}
+
 static void on_workload(const void *before, const void *after, void *data) {
     const Controller *controller = data;
     const GPtrArray *runs =
@@ -146,6 +160,9 @@ static KubeChangeFunc *const listeners[CACHE_COUNT] = {
     [CACHE_CRON_JOBS] = on_workload,
     [CACHE_LIMIT_RANGES] = on_namespace_rule,
     [CACHE_QUOTAS] = on_namespace_rule,
+    [CACHE_HPAS] = on_autoscaler,
+    [CACHE_VPAS] = on_autoscaler,
+    [CACHE_EXPORTS] = on_namespace_rule,
     [CACHE_POLICIES] = on_policy,
     [CACHE_DEFAULTS] = on_defaults,
     [CACHE_NAMESPACE_DEFAULTS] = on_defaults,

@@ -11,5 +11,11 @@ Reason evict_hold(Target *target);
  */
 void evict_start(Target *target, const Pod *pod);
 
+/* Once a pass, after the round. Goes on with an eviction once its intent is stored. */
+void evict_advance(Target *target);
+
+/* The workload's newest pod, if it was made since the latest eviction; else NULL. */
+const Pod *evict_replacement(const Target *target);
+
 /* Frees target->evictor, which may be NULL. */
 void evictor_free(Evictor *evictor);

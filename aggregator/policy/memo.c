@@ -11,18 +11,18 @@
 #define LONGEST_KEY 63 /* after the prefix */
 #define HASH_LENGTH 8
 
-static char *key_for(const char *topic, const char *workload) {
+char *annotation_key(const char *topic, const char *name) {
     int room = LONGEST_KEY - (int)strlen(topic) - 1;
 
-    if ((int)strlen(workload) <= room)
-        return g_strconcat(PREFIX, topic, ".", workload, NULL);
+    if ((int)strlen(name) <= room)
+        return g_strconcat(PREFIX, topic, ".", name, NULL);
 
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, workload, -1);
-    return g_strdup_printf(PREFIX "%s.%.*s-%.*s", topic, room - HASH_LENGTH - 1, workload, HASH_LENGTH, hash);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    return g_strdup_printf(PREFIX "%s.%.*s-%.*s", topic, room - HASH_LENGTH - 1, name, HASH_LENGTH, hash);
 }
 
 static const char *annotation(const Target *target, const char *topic) {
-    g_autofree char *key = key_for(topic, target_name(target));
+    g_autofree char *key = annotation_key(topic, target_name(target));
 
     return labels_get(&target->run->object->meta.annotations, key);
 }
@@ -58,8 +58,8 @@ void memo_read(Target *target) {
 
 static json_t *annotations_for(const Target *target) {
     const Memo *memo = &target->memo;
-    g_autofree char *stamp_key = key_for(STAMP, target_name(target));
-    g_autofree char *setbacks_key = key_for(SETBACKS, target_name(target));
+    g_autofree char *stamp_key = annotation_key(STAMP, target_name(target));
+    g_autofree char *setbacks_key = annotation_key(SETBACKS, target_name(target));
     json_t *annotations = json_object();
 
     if (memo->stamp.usec)

@@ -20,6 +20,9 @@ typedef struct {
     KubeCall *call;
 } MemoWriter;
 
+/* "attune.io/TOPIC.NAME", shortened with a hash if it must be. Free it with g_free(). */
+char *annotation_key(const char *topic, const char *name);
+
 /* At the start of each pass. A missing or mangled annotation means that there is nothing to remember. */
 void memo_read(Target *target);
 

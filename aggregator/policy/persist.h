@@ -11,5 +11,8 @@ void persist_advance(Target *target);
  * the restore and wakes the policy when there is news. A freeze does not stop it. */
 bool persist_restore(Target *target, const RecordedContainer *container);
 
+/* Whether the template has yet to be given the size for which a pod was evicted. */
+bool persist_follows_eviction(const Target *target);
+
 /* Frees target->persister, which may be NULL. */
 void persister_free(Persister *persister);

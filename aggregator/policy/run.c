@@ -5,6 +5,8 @@
 #include "aggregator/policy/autoscalers.h"
 #include "aggregator/policy/discovery.h"
 #include "aggregator/policy/events.h"
+#include "aggregator/policy/evict.h"
+#include "aggregator/policy/export.h"
 #include "aggregator/policy/gauges.h"
 #include "aggregator/policy/persist.h"
 #include "aggregator/policy/round.h"
@@ -44,6 +46,7 @@ void run_free(PolicyRun *run) {
     if (!run)
         return;
     g_tree_unref(run->targets);
+    exporter_free(run->exporter);
     status_writer_free(run->status);
     holds_free(run->holds);
     timer_free(run->timer);
@@ -207,13 +210,14 @@ static void judge_readiness(PolicyRun *run) {
 static void act_on_targets(PolicyRun *run) {
     /* Each stage sees every workload before the next begins: persistence waits for all the canaries. */
     static void (*const stages[])(Target *) = { canary_advance, autoscalers_advance, round_advance,
-                                                persist_advance };
+                                                evict_advance, persist_advance };
 
     run_schedule_is_open(run);
     allowance_advance(run);
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
         FOR_EACH_TARGET (node, run)
             stages[i](g_tree_node_value(node));
+    export_advance(run);
 }
 
 static void run_pass(void *data) {

@@ -10,6 +10,8 @@
 #include "attune/sizing/budget.h"
 #include "attune/sizing/schedule.h"
 
+typedef struct Exporter Exporter;
+
 /* What the caps per cycle have been charged. */
 typedef struct {
     WallTime began;
@@ -43,6 +45,7 @@ struct PolicyRun {
     int discovered;
     Holds *holds;
     StatusWriter *status;
+    Exporter *exporter;               /* made on first use */
     double saved[RESOURCE_COUNT + 1]; /* its share of the namespace's gauges: cores, bytes, money */
 };
 

@@ -216,7 +216,9 @@ void kube_cache_set_health(KubeCache *cache, const GError *error) {
     if (!news)
         return;
 
-    if (error)
+    if (cache->kind->optional && error_is(error, ERROR_NOT_FOUND))
+        log_debug("the cluster has no %s", cache->kind->plural);
+    else if (error)
         log_warning("%s; trying again", error->message);
     else
         log_at(last ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG, "watching %s", cache->kind->plural);

@@ -322,6 +322,7 @@ Feed *feed_start(sd_event *loop, KubeClient *client, KubeCache *cache, const Kub
     Feed *feed = g_new(Feed, 1);
 
     add_parameter(path, "fieldSelector", kind->field_selector);
+    add_parameter(path, "labelSelector", kind->label_selector);
     *feed = (Feed){
         .client = client,
         .kind = kind,

@@ -201,3 +201,19 @@ bool selector_matches(const Selector *selector, const Labels *labels) {
 bool selector_is_empty(const Selector *selector) {
     return selector && selector->count == 0;
 }
+
+char *selector_to_text(const Selector *selector) {
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < selector->count; i++) {
+        const Requirement *r = &selector->requirements[i];
+        g_autofree char *values = r->values ? g_strjoinv(",", r->values) : NULL;
+
+        g_string_append(text, i ? "," : "");
+        if (values)
+            g_string_append_printf(text, "%s %s (%s)", r->key, r->negated ? "notin" : "in", values);
+        else
+            g_string_append_printf(text, "%s%s", r->negated ? "!" : "", r->key);
+    }
+    return g_string_free(text, false);
+}

@@ -10,7 +10,7 @@ static const Word day_words[] = {
     { 0 },
 };
 static const Word controlled_words[] = { { "RequestsOnly" }, { "RequestsAndLimits" }, { 0 } };
-static const Word method_words[] = { { "InPlaceOnly" }, { "InPlaceOrRecreate", UNBUILT }, { 0 } };
+static const Word method_words[] = { { "InPlaceOnly" }, { "InPlaceOrRecreate" }, { 0 } };
 
 /* These are in the order of their enums. */
 static const Word mode_words[] = {
@@ -160,12 +160,11 @@ const Rule policy_rules[] = {
     { UPDATE "schedule.timezone", &text, AT(schedule.zone), "UTC", RULE_PART },
 
     { UPDATE "templatePersistence", &block, NOT_STORED },
-    { UPDATE "templatePersistence.enabled", &boolean, AT(persistence.enabled), "false",
-      RULE_PART | RULE_UNBUILT },
+    { UPDATE "templatePersistence.enabled", &boolean, AT(persistence.enabled), "false", RULE_PART },
     { UPDATE "templatePersistence.when", &trigger, AT(persistence.when), "AfterSuccessfulResize", RULE_PART },
 
     { UPDATE "export", &block, AT(exports) },
-    { UPDATE "export.configMap", &boolean, NOT_STORED, NULL, RULE_PART | RULE_UNBUILT },
+    { UPDATE "export.configMap", &boolean, NOT_STORED, NULL, RULE_PART },
     { UPDATE "export.pullRequest.enabled", &boolean, NOT_STORED, NULL, RULE_PART | RULE_UNBUILT },
 
     { "costPricing", &block, NOT_STORED, "{}" },

@@ -15,6 +15,11 @@ compat: ""
 rbac:
   # Lets the built-in view role read AttunePolicies, and edit and admin write them.
   aggregateToDefaultRoles: true
+  # Each grants the rights that one feature needs. Turn off those that no policy uses.
+  templatePersistence: true
+  eviction: true
+  hpaTuning: true
+  export: true
 
 agent:
   reportInterval: 10s

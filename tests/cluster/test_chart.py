@@ -159,9 +159,9 @@ def test_the_aggregator_reaches_no_secret_but_its_own(as_aggregator, kube, names
     ("create", "pods", False),
     ("delete", "pods", False),
     ("create", "pods/exec", False),
-    ("patch", "deployments.apps", False),
+    ("delete", "deployments.apps", False),
+    ("patch", "daemonsets.apps", False),
     ("patch", "nodes", False),
-    ("get", "configmaps", False),
 ])
 def test_the_aggregators_rights(chart, kube, verb, resource, allowed):
     assert may(kube, account(AGGREGATOR), verb, resource, "default") == allowed

@@ -33,6 +33,8 @@ struct KubeKind {
     bool namespaced;
     const char *field_selector; /* caches hold only the objects that match; or NULL */
     bool metadata_only;         /* caches ask the server for nothing but metadata */
+    const char *label_selector; /* as field_selector */
+    bool optional;              /* a cluster without its CRD is nothing to warn of */
 
     size_t size;                               /* of the struct that begins with Meta */
     void (*parse)(void *object, json_t *json); /* fills in what follows Meta; may be NULL */

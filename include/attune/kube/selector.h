@@ -16,3 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, selector_free)
 /* As in Kubernetes, an empty selector matches everything and a NULL one nothing. */
 bool selector_matches(const Selector *selector, const Labels *labels);
 bool selector_is_empty(const Selector *selector);
+
+/* As a labelSelector parameter has it, not yet escaped: "app in (web),!canary". Free it with g_free(). */
+char *selector_to_text(const Selector *selector);

@@ -36,6 +36,27 @@ rules:
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, list, watch{{ if .Values.rbac.hpaTuning }}, patch{{ end }}]
+  - apiGroups: [autoscaling.k8s.io]
+    resources: [verticalpodautoscalers]
+    verbs: [list, watch]
+  {{- if .Values.rbac.templatePersistence }}
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [patch]
+  {{- end }}
+  {{- if .Values.rbac.eviction }}
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  {{- end }}
+  {{- if .Values.rbac.export }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, patch, delete]
+  {{- end }}
   # To notice another controller of the same policies.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
