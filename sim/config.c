@@ -3,7 +3,9 @@
 #include "attune/base/settings.h"
 #include "attune/wire/report.h"
 
+#include <arpa/inet.h>
 #include <math.h>
+#include <stdlib.h>
 
 #define SHORTEST_INTERVAL MILLISECONDS(200)
 #define LONGEST_SAMPLE_INTERVAL SECONDS(4) /* leaves a late sample room under REPORT_MAX_STEP */
@@ -57,6 +59,24 @@ static bool setting_speed(const char *text, void *field, GError **error) {
     return true;
 }
 
+/* Others are told to come to this address, so it cannot be a wildcard. */
+static bool setting_serve_address(const char *text, void *field, GError **error) {
+    ServeAddress *address = field;
+    g_autofree char *host = NULL;
+    int port = 0;
+    struct in6_addr ip = IN6ADDR_ANY_INIT;
+    g_autofree char *uri = g_strconcat("//", text, NULL);
+
+    if (strpbrk(text, "/?#@") ||
+        !g_uri_split(uri, G_URI_FLAGS_NONE, NULL, NULL, &host, &port, NULL, NULL, NULL, NULL) || port < 1 ||
+        inet_pton(strchr(host, ':') ? AF_INET6 : AF_INET, host, &ip) != 1 || IN6_IS_ADDR_UNSPECIFIED(&ip))
+        return error_set(error, ERROR_INVALID, "\"%s\" is not one IP address and a port, like 10.0.0.7:10250",
+                         text);
+    *address = (ServeAddress){ text, .port = (uint16_t)port };
+    g_strlcpy(address->ip, host, sizeof address->ip);
+    return true;
+}
+
 #define FIELD(name) offsetof(Config, name)
 static const Setting settings[] = {
     { "kubeconfig", setting_string, FIELD(kubeconfig), NULL, "FILE",
@@ -88,6 +108,10 @@ static const Setting settings[] = {
       "Whose tokens the reports carry" },
     { "trace", setting_string, FIELD(trace), NULL, "FILE", "A CSV of usage to replay onto workloads" },
     { "trace-speed", setting_speed, FIELD(trace_speed), "1", "FACTOR", "Seconds of trace per second" },
+    { "serve-address", setting_serve_address, FIELD(serve), NULL, "IP:PORT",
+      "Serve each node's resource metrics there, over HTTPS" },
+    { "metrics-api", setting_bool, FIELD(metrics_api), NULL, NULL,
+      "Serve metrics.k8s.io there too, for kubectl top and the HPA" },
     { "log-level", setting_log_level, FIELD(log_level), "info", "LEVEL", "error, warning, info or debug" },
 };
 
@@ -101,6 +125,10 @@ static const CommandLine command_line = {
 
 void config_parse(Config *config, int argc, char **argv) {
     settings_parse_or_exit(&command_line, argc, argv, config, NULL);
+    if (config->metrics_api && !config->serve.text) {
+        g_printerr("attune-sim: --metrics-api needs --serve-address (see --help)\n");
+        exit(2);
+    }
     config->sample_interval.usec = MIN(config->sample_interval.usec, config->report_interval.usec);
 }
 

@@ -4,6 +4,14 @@
 #include "attune/base/log.h"
 #include "attune/base/units.h"
 
+#include <netinet/in.h>
+
+typedef struct {
+    const char *text; /* NULL if none was given */
+    char ip[INET6_ADDRSTRLEN];
+    uint16_t port;
+} ServeAddress;
+
 typedef struct {
     const char *kubeconfig, *context;
     const char *name; /* of this simulator: it runs the nodes that are annotated with it */
@@ -22,6 +30,9 @@ typedef struct {
 
     const char *trace;
     double trace_speed;
+
+    ServeAddress serve;
+    bool metrics_api;
 
     LogLevel log_level;
 } Config;

@@ -9,6 +9,7 @@ sim_needs = [
 sim_sources = files(
     'config.c',
 )
+subdir('serve')
 
 # Everything but main(), so that unit tests can link it.
 sim_core = declare_dependency(
