@@ -5,6 +5,7 @@
 #include "attune/base/json.h"
 
 #define USAGE_API_VERSION "kwok.x-k8s.io/v1alpha1"
+#define USAGE_ANY_CONTAINER "any container" /* in the fault of a group that names none */
 
 typedef enum {
     USAGE_OF_POD,     /* ResourceUsage, resourceusages */

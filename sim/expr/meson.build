@@ -1,0 +1,10 @@
+# Named apart, since the fuzz target compiles them again.
+expr_sources = files(
+    'check.c',
+    'evaluate.c',
+    'function.c',
+    'lexer.c',
+    'parser.c',
+    'shape.c',
+    'value.c',
+)
