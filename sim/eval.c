@@ -1,6 +1,7 @@
 #include "sim/eval.h"
 
 #include "attune/base/clock.h"
+#include "attune/base/quantity.h"
 #include "attune/base/settings.h"
 #include "attune/base/yaml.h"
 #include "sim/usage/usage.h"

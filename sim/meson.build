@@ -4,11 +4,16 @@ sim_needs = [
     kube,
     libm,
     wire,
+    yaml,
 ]
 
 sim_sources = files(
     'config.c',
+    'eval.c',
 )
+subdir('expr')
+subdir('usage')
+subdir('trace')
 subdir('serve')
 
 # Everything but main(), so that unit tests can link it.
