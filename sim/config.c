@@ -112,6 +112,7 @@ static const Setting settings[] = {
       "Serve each node's resource metrics there, over HTTPS" },
     { "metrics-api", setting_bool, FIELD(metrics_api), NULL, NULL,
       "Serve metrics.k8s.io there too, for kubectl top and the HPA" },
+    { "seed", setting_count, FIELD(seed), "1", "N", "Seeds Rand() in usage expressions" },
     { "log-level", setting_log_level, FIELD(log_level), "info", "LEVEL", "error, warning, info or debug" },
 };
 

@@ -30,6 +30,7 @@ typedef struct {
 
     const char *trace;
     double trace_speed;
+    int64_t seed;
 
     ServeAddress serve;
     bool metrics_api;

@@ -8,8 +8,21 @@ sim_needs = [
 ]
 
 sim_sources = files(
+    'cgroup.c',
     'config.c',
+    'declarations.c',
+    'demand.c',
     'eval.c',
+    'fleet.c',
+    'host.c',
+    'kubelet.c',
+    'node.c',
+    'objects.c',
+    'replay.c',
+    'reporter.c',
+    'resize.c',
+    'script.c',
+    'status.c',
 )
 subdir('expr')
 subdir('usage')
