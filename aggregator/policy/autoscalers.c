@@ -92,7 +92,9 @@ static json_t *patch_due(const Target *target, const Document *hpa, GString *sto
     for (size_t i = 0; i < target->records->len; i++)
         if (record_is_open(target->records->pdata[i]))
             return NULL;
-    return hpa_patch(hpa, target->pods, target->records, story);
+    /* A pod that is born with its size has no record of the size before. */
+    bool remember = run->policy->persistence.enabled || run->policy->initial_sizing;
+    return hpa_patch(hpa, target->pods, target->records, remember, story);
 }
 
 static void on_written(json_t *reply, const GError *error, void *data) {
@@ -100,7 +102,7 @@ static void on_written(json_t *reply, const GError *error, void *data) {
     Tuner *tuner = target->tuner;
     const PolicyRun *run = target->run;
 
-    if (reply)
+    if (reply && tuner->story->len)
         events_send(run->app->events, &run->object->meta, (EventKind){ "HPARetuned" }, "HPA %s: %s",
                     tuner->hpa->meta.name, tuner->story->str);
     else if (is_setback(error))

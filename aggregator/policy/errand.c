@@ -15,6 +15,7 @@ static void on_reply(json_t *reply, const GError *error, void *data) {
     Errand *errand = data;
     KubeCall *finished = g_steal_pointer(&errand->call);
 
+    errand->code = json_int_at(kube_call_status(finished), "code", 0);
     errand->callback(reply, error, errand->data);
     kube_call_free(finished);
 }

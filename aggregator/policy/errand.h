@@ -11,6 +11,7 @@ typedef struct {
     KubeCall *call;
     KubeCallback *callback;
     void *data;
+    int64_t code; /* of the Status that refused the latest call, or 0 */
 } Errand;
 
 /* Whether another may begin. If not, the policy is woken when one may. */

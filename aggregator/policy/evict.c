@@ -140,8 +140,8 @@ static void finish(Target *target, const Ending *ending, const GError *cause) {
 static void on_evicted(G_GNUC_UNUSED json_t *reply, const GError *error, void *data) {
     Target *target = data;
 
-    /* With no clear answer the pod may be going, so the intent stands. */
-    if (error && !error_is(error, ERROR_UNAVAILABLE))
+    /* With no clear answer the pod may be going, so the intent stands. Two budgets on one pod give 500. */
+    if (error && (!error_is(error, ERROR_UNAVAILABLE) || target->evictor->errand.code == 500))
         target->memo.evicted = target->evictor->before;
     if (error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_CONFLICT))
         stop(target->evictor, NULL);

@@ -97,8 +97,8 @@ static char *key_of(const char *topic, const char *container) {
 }
 
 /* Changes `source` and adds to `annotations`, if the target must move. */
-static void retune(const Document *hpa, json_t *source, Resource r, MeanPod pod, json_t *annotations,
-                   GString *story) {
+static void retune(const Document *hpa, json_t *source, Resource r, MeanPod pod, bool remember,
+                   json_t *annotations, GString *story) {
     const char *container = json_string_at(source, "container");
     g_autofree char *target_topic = g_strdup_printf("original-target-%s", resource_name(r));
     g_autofree char *request_topic = g_strdup_printf("original-%s-request", resource_name(r));
@@ -110,24 +110,27 @@ static void retune(const Document *hpa, json_t *source, Resource r, MeanPod pod,
     gint64 first_target = 0;
     Amount first_request = 0;
 
-    if (!stored_target || !g_ascii_string_to_signed(stored_target, 10, 1, INT32_MAX, &first_target, NULL) ||
-        !stored_request || !amount_parse(r, stored_request, &first_request, NULL) || !first_request) {
+    bool stored = stored_target && stored_request &&
+                  g_ascii_string_to_signed(stored_target, 10, 1, INT32_MAX, &first_target, NULL) &&
+                  amount_parse(r, stored_request, &first_request, NULL) && first_request;
+    if (!stored) {
         first_target = present;
-        first_request = pod.first_request;
+        first_request = pod.first_request ? pod.first_request : pod.now.request;
     }
 
-    int64_t target = first_request ? hpa_target_for(first_target, first_request, pod.now) : present;
-    if (target == present)
+    int64_t target = hpa_target_for(first_target, first_request, pod.now);
+    if (target == present && (stored || !remember))
         return;
     json_put(source, TARGET, json_integer(target));
     json_object_set_new(annotations, target_key, json_sprintf("%" PRId64, (int64_t)first_target));
     json_object_set_new(annotations, request_key, json_from_amount(r, first_request));
-    if (story)
+    if (story && target != present)
         g_string_append_printf(story, "%s%s target %" PRId64 "%% to %" PRId64 "%%", story->len ? ", " : "",
                                resource_name(r), present, target);
 }
 
-json_t *hpa_patch(const Document *hpa, const GPtrArray *pods, const GPtrArray *records, GString *story) {
+json_t *hpa_patch(const Document *hpa, const GPtrArray *pods, const GPtrArray *records, bool remember,
+                  GString *story) {
     json_auto_t *metrics = json_deep_copy(json_at(hpa->json, "spec.metrics"));
     json_auto_t *annotations = json_object();
 
@@ -140,7 +143,7 @@ json_t *hpa_patch(const Document *hpa, const GPtrArray *pods, const GPtrArray *r
 
             MeanPod pod = mean_pod(hpa, pods, records, json_string_at(source, "container"), r);
             if (pod.known)
-                retune(hpa, source, r, pod, annotations, story);
+                retune(hpa, source, r, pod, remember, annotations, story);
         }
     }
     if (json_object_size(annotations) == 0)

@@ -11,5 +11,7 @@ bool hpa_scales_on(const Document *hpa, Resource resource);
 int64_t hpa_target_for(int64_t first_target, Amount first_request, Size now);
 
 /* A merge patch that fails on any newer HPA, or NULL if its targets are right. There is a Record for each
- * Pod. The changes are appended to `story`, which may be NULL. */
-json_t *hpa_patch(const Document *hpa, const GPtrArray *pods, const GPtrArray *records, GString *story);
+ * Pod. With `remember`, the starting point is stored even before a target has to move. The changes of target
+ * are appended to `story`, which may be NULL. */
+json_t *hpa_patch(const Document *hpa, const GPtrArray *pods, const GPtrArray *records, bool remember,
+                  GString *story);

@@ -64,7 +64,7 @@ static const Pod *newly_resized(const Target *target, const Workload *workload, 
     return newest && is_after_last_word(target, workload, (*ret_record)->applied) ? newest : NULL;
 }
 
-static bool is_unsettled(const Target *target) {
+static bool is_reverting(const Target *target) {
     for (size_t i = 0; i < target->records->len; i++) {
         const Record *record = target->records->pdata[i];
 
@@ -72,18 +72,27 @@ static bool is_unsettled(const Target *target) {
             if (record_container_at(record, c)->reverted)
                 return true;
     }
-    /* A rollout would cut the round short. */
-    return target->resizing > 0;
+    return false;
 }
 
-static bool may_persist(const Target *target, const Workload *workload) {
+/* Why the template must wait, or 0. */
+static Reason template_hold(const Target *target, const Workload *workload) {
     PolicyRun *run = target->run;
     Duration backoff = { run->policy->cooldown.usec * memo_backoff(&target->memo) };
+    Reason guard = guards_hold(run->app->guards, run_namespace(run));
 
-    return !guards_hold(run->app->guards, run_namespace(run)) && !target->blocked_by &&
-           !advice_shortfall(target->advice) && !is_rolling_out(workload) && !workload->meta.deleting &&
-           canary_all_promoted(run) && !is_unsettled(target) &&
-           !still_before(run, wall_add(target->memo.reverted, backoff));
+    if (guard || target->blocked_by)
+        return MAX(guard, target->blocked_by);
+    if (is_rolling_out(workload))
+        return REASON_ROLLOUT;
+    if (!canary_all_promoted(run))
+        return REASON_CANARY;
+    if (is_reverting(target))
+        return REASON_REVERTING;
+    if (still_before(run, wall_add(target->memo.reverted, backoff)))
+        return REASON_COOLDOWN;
+    /* A rollout would cut the round short. */
+    return target->resizing > 0 ? REASON_RESIZE_IN_PROGRESS : 0;
 }
 
 /* The sizes to write */
@@ -149,7 +158,8 @@ static Sizes *sizes_to_persist(const Target *target, const Workload *workload) {
     const Pod *model = after_resize ? newly_resized(target, workload, &record) : NULL;
     bool replaced = after_resize && eviction_is_due(target, workload) && evict_replacement(target);
 
-    if (!(model || replaced || persists(target, PERSIST_ON_RECOMMENDATION)) || !may_persist(target, workload))
+    if (!(model || replaced || persists(target, PERSIST_ON_RECOMMENDATION)) || workload->meta.deleting ||
+        advice_shortfall(target->advice))
         return NULL;
     if (model && replaced && record->applied.usec < target->memo.evicted.usec)
         model = NULL;
@@ -238,8 +248,11 @@ static void on_read(json_t *reply, const GError *error, void *data) {
 
     g_autoptr(Workload) live = kube_object_parse(meta->kind, reply, NULL);
     g_autofree Sizes *wanted = NULL;
-    if (live && target->run->may_act && g_str_equal(live->meta.uid, meta->uid))
-        wanted = (persister->restoring ? sizes_to_restore : sizes_to_persist)(target, live);
+    bool usable = live && target->run->may_act && g_str_equal(live->meta.uid, meta->uid);
+    if (usable && persister->restoring)
+        wanted = sizes_to_restore(target, live);
+    else if (usable && !template_hold(target, live))
+        wanted = sizes_to_persist(target, live);
     if (!wanted) {
         errand_end(&persister->errand, NULL);
         return;
@@ -265,8 +278,11 @@ static void start(Target *target, bool restoring) {
 
 void persist_advance(Target *target) {
     g_autofree Sizes *wanted = sizes_to_persist(target, target->workload);
+    Reason reason = wanted ? template_hold(target, target->workload) : 0;
 
-    if (wanted)
+    if (reason)
+        holds_add(target->run->holds, (Hold){ reason, target_name(target), .detail = "the template stays" });
+    else if (wanted)
         start(target, false);
 }
 

@@ -8,6 +8,8 @@ unit_tests += {
     'machine': [aggregator_core],
     'record': [aggregator_core],
     'history': [aggregator_core],
+    'hpa': [aggregator_core],
+    'template': [aggregator_core],
     'ingest': [aggregator_core],
     'metrics': [aggregator_core],
     'roster': [aggregator_core],

@@ -54,8 +54,15 @@ static void check_outcome(const Case *c, const Selector *selector, const GError 
 
     assert_int_equal(selector == NULL, c->error != NULL);
     assert_int_equal(selector_matches(selector, &object->labels), c->matches);
-    if (c->error)
+    if (c->error) {
         assert_error_says(error, c->error);
+        return;
+    }
+
+    g_autofree char *text = selector_to_text(selector);
+    g_autoptr(Selector) again = selector_parse_text(text, NULL);
+    assert_non_null(again);
+    assert_int_equal(selector_matches(again, &object->labels), c->matches);
 }
 
 static void check_case(void **state) {
