@@ -14,6 +14,7 @@ typedef enum {
     MEMORY_MAX,
     MEMORY_PRESSURE,
     MEMORY_STAT,
+    POD_MEMORY_MAX,
     FILE_COUNT,
 } File;
 
@@ -26,6 +27,7 @@ static const char *const file_names[FILE_COUNT] = {
     [MEMORY_MAX] = "memory.max",
     [MEMORY_PRESSURE] = "memory.pressure",
     [MEMORY_STAT] = "memory.stat",
+    [POD_MEMORY_MAX] = "../memory.max",
 };
 
 struct Cgroup {
@@ -188,4 +190,7 @@ void cgroup_read_limits(Cgroup *cgroup, SlowReading *slow) {
 
     slow->cpu_limit_millicores = parse_cpu_limit(read_file(cgroup, CPU_MAX, &text));
     slow->memory_limit_bytes = parse_limit(read_file(cgroup, MEMORY_MAX, &text));
+    /* The kubelet raises the pod's limit first, so read in this order it is never seen to lag. */
+    slow->pod_memory_limit_bytes = parse_limit(read_file(cgroup, POD_MEMORY_MAX, &text));
+    close_fd(&cgroup->files[POD_MEMORY_MAX]); /* too seldom read to deserve a descriptor */
 }

@@ -26,7 +26,7 @@ struct Container {
     Summariser *summariser;
     Incidents incidents;
     FastReading last;
-    Reading inactive_file_bytes;
+    Reading inactive_file_bytes, pod_memory_limit_bytes;
     bool stirred; /* since its last turn */
     Reads due;    /* at the next sweep */
 };
@@ -45,6 +45,7 @@ static void emit_with_limits(const Container *container, Wire__Event *event) {
 
     limits.cpu_millicores = known->cpu_limit_millicores.value;
     limits.memory_bytes = known->memory_limit_bytes.value;
+    limits.pod_memory_bytes = container->pod_memory_limit_bytes.value;
     if (known->cpu_limit_millicores.known && known->memory_limit_bytes.known)
         event->limits = &limits;
     emit(container->instruments, &container->place, event);
@@ -108,8 +109,10 @@ static void read_slow(Container *container, Reads reads) {
         slow.inactive_file_bytes = container->inactive_file_bytes;
     if (reads & READ_THROTTLING)
         gauge_check_against(container->gauge, cgroup_read_cpu_stat(cgroup, &slow));
-    if (reads & READ_LIMITS)
+    if (reads & READ_LIMITS) {
         cgroup_read_limits(cgroup, &slow);
+        container->pod_memory_limit_bytes = slow.pod_memory_limit_bytes;
+    }
     if (reads & READ_STALLS) {
         cgroup_read_pressure(cgroup, &slow);
         tracer_read_stalls(instruments->tracer, cgroup, &slow);

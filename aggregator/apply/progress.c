@@ -87,6 +87,47 @@ static CgroupVerdict limit_verdict(const LiveFacts *live, Resource r, Amount lim
     return live->limits_at.usec > since.usec && !live->ended ? CGROUP_DIFFERS : CGROUP_UNSEEN;
 }
 
+/* A container that keeps being killed is seldom seen alive, so its last instance will do. */
+static const LiveFacts *last_seen_limits(const Container *container, const HistoryStore *history) {
+    const char *ids[] = { container->id, container->previous_id };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(ids); i++) {
+        const LiveFacts *live = ids[i] ? history_store_live(history, ids[i]) : NULL;
+
+        if (live && live->limits_at.usec)
+            return live;
+    }
+    return NULL;
+}
+
+Amount pod_cgroup_memory_limit(const Pod *pod, const HistoryStore *history) {
+    Amount largest = 0;
+
+    for (size_t i = 0; i < pod->container_count && !pod->has_pod_resources; i++) {
+        const Container *container = &pod->containers[i];
+        const LiveFacts *live = last_seen_limits(container, history);
+
+        if (container->role == CONTAINER_INIT)
+            continue;
+        if (!live || !live->pod_memory_limit ||
+            !near(RESOURCE_MEMORY, live->limit[RESOURCE_MEMORY], container->spec.of[RESOURCE_MEMORY].limit))
+            return 0;
+        /* Those of the containers that did not change may have been read before the last raise. */
+        largest = MAX(largest, live->pod_memory_limit);
+    }
+    return largest;
+}
+
+static bool pod_cgroup_lags(const Pod *pod, const HistoryStore *history) {
+    Amount seen = pod_cgroup_memory_limit(pod, history);
+    Amount sum = 0;
+
+    for (size_t i = 0; i < pod->container_count; i++)
+        if (pod->containers[i].role != CONTAINER_INIT)
+            sum += pod->containers[i].spec.of[RESOURCE_MEMORY].limit;
+    return seen && seen <= sum - MIB;
+}
+
 CgroupVerdict cgroup_verdict(const Pod *pod, const Record *record, const HistoryStore *history) {
     CgroupVerdict worst = CGROUP_AGREES;
 
@@ -100,6 +141,8 @@ CgroupVerdict cgroup_verdict(const Pod *pod, const Record *record, const History
                 continue;
 
             CgroupVerdict verdict = limit_verdict(live, r, change->to.of[r].limit, record->started);
+            if (r == RESOURCE_MEMORY && pod_cgroup_lags(pod, history))
+                verdict = CGROUP_DIFFERS;
             worst = MAX(worst, verdict);
         }
     }

@@ -29,6 +29,10 @@ typedef enum {
 /* Only limits show in a cgroup, so a change of requests alone always agrees. */
 CgroupVerdict cgroup_verdict(const Pod *pod, const Record *record, const HistoryStore *history);
 
+/* The memory limit of the pod's own cgroup, as seen beside the limits that its containers have now; else 0.
+ */
+Amount pod_cgroup_memory_limit(const Pod *pod, const HistoryStore *history);
+
 /* Notes in the record which resource the node turned down, so that the other can still change. */
 void note_refusal(const Pod *pod, Record *record, const char *message);
 

@@ -62,6 +62,25 @@ static void ask_version(void *data) {
         kube_call_async(cluster->api, &(KubeRequest){ KUBE_GET, "/version" }, on_version, cluster);
 }
 
+static void on_node(const void *before, const void *after, void *data) {
+    Cluster *cluster = data;
+
+    FOR_EACH_RESOURCE (r)
+        if (!before || !after ||
+            ((const Node *)before)->allocatable[r] != ((const Node *)after)->allocatable[r])
+            cluster->largest_node[r] = 0;
+}
+
+Amount cluster_largest_node(Cluster *cluster, Resource resource) {
+    Amount *largest = &cluster->largest_node[resource];
+    KubeIter nodes = kube_cache_all(cluster->cache[CACHE_NODES]);
+
+    if (!*largest)
+        for (const Node *node = NULL; (node = kube_iter_next(&nodes));)
+            *largest = MAX(*largest, node->allocatable[resource]);
+    return *largest;
+}
+
 Cluster *cluster_new(sd_event *loop, KubeClient *client, KubePool *api) {
     Cluster *cluster = g_new0(Cluster, 1);
 
@@ -71,6 +90,8 @@ Cluster *cluster_new(sd_event *loop, KubeClient *client, KubePool *api) {
         ask_version(cluster);
     for (CacheId id = 0; id < CACHE_COUNT; id++)
         cluster->cache[id] = kube_cache_new(loop, client, kinds[id].kind, NULL);
+    kube_cache_subscribe(cluster->cache[CACHE_NODES], on_node, NULL, cluster);
+    cluster->other_kinds = owner_kinds_new(loop, client, api);
     return cluster;
 }
 
@@ -79,6 +100,7 @@ void cluster_free(Cluster *cluster) {
         return;
     for (CacheId id = 0; id < CACHE_COUNT; id++)
         kube_cache_free(cluster->cache[id]);
+    owner_kinds_free(cluster->other_kinds);
     kube_call_free(cluster->version_call);
     timer_free(cluster->version_timer);
     g_free(cluster);
@@ -147,6 +169,13 @@ int compare_by_name(const void *a, const void *b) {
 GPtrArray *cluster_pods_of(const Cluster *cluster, const Meta *owner) {
     GPtrArray *pods = g_ptr_array_new_with_free_func((GDestroyNotify)kube_object_unref);
 
+    if (owner->kind == &kube_bare_pods) {
+        const Pod *pod = kube_cache_get(cluster->cache[CACHE_PODS], owner->namespace, owner->name);
+
+        if (pod)
+            g_ptr_array_add(pods, kube_object_ref(pod));
+        return pods;
+    }
     add_pods(cluster, owner, owner->namespace, pods);
     for (size_t i = 0; i < G_N_ELEMENTS(middle_owners); i++) {
         KubeIter iter = owned_by(cluster, middle_owners[i], owner);

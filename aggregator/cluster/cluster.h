@@ -1,6 +1,7 @@
 /* The aggregator's view of the cluster: one cache for each kind it reads, and the walks between them. */
 #pragma once
 
+#include "aggregator/cluster/owners.h"
 #include "attune/kube/async.h"
 #include "attune/kube/cache.h"
 
@@ -31,7 +32,9 @@ typedef enum {
 typedef struct {
     KubeCache *cache[CACHE_COUNT];
     KubeVersion version; /* zero until the server has said */
+    OwnerKinds *other_kinds;
 
+    Amount largest_node[RESOURCE_COUNT]; /* 0 until it is next asked for */
     KubePool *api;
     KubeCall *version_call;
     Timer *version_timer;
@@ -45,6 +48,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_free)
 /* The first kind that has not been listed yet, or NULL. A kind that cannot be listed is waited for only if
  * nothing can be measured without it; the controllers report the others. */
 const KubeCache *cluster_awaited(const Cluster *cluster);
+
+/* The most that any node can allocate, or 0 if no node is known. */
+Amount cluster_largest_node(Cluster *cluster, Resource resource);
 
 /* The cache for a workload kind such as "Deployment", or NULL. */
 KubeCache *cluster_workloads(const Cluster *cluster, const char *kind);

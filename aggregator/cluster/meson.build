@@ -1,4 +1,5 @@
 aggregator_sources += files(
     'cluster.c',
     'facts.c',
+    'owners.c',
 )

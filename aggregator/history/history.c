@@ -6,6 +6,7 @@
 /* A slot stays open for this long after its last report, so that stragglers join their own tallies. */
 #define SETTLE_TIME MINUTES(1)
 #define MAX_OPEN_SLOTS 256
+#define RUNS_REMEMBERED 32
 /* Bounds the work that one summary can cause. */
 #define MAX_REPORT_SPAN HOURS(1)
 
@@ -41,6 +42,7 @@ void history_free(History *history) {
     for (size_t i = 0; i < history->open->len; i++)
         open_slot_clear(history_open_at(history, i));
     g_array_unref(history->open);
+    g_clear_pointer(&history->runs, g_array_unref);
     series_clear(&history->series);
     g_free(history);
 }
@@ -78,7 +80,8 @@ void history_configure(History *history, const HistoryPolicy *policy) {
 Folding history_folding(const History *history) {
     int64_t slots = history->policy.window.usec / history->policy.step.usec + 1;
 
-    return (Folding){ history->policy.aggregation, CLAMP(HISTORY_MAX_POINTS / slots, 1, SLOT_MAX_POINTS) };
+    return (Folding){ history->policy.aggregation, CLAMP(HISTORY_MAX_POINTS / slots, 1, SLOT_MAX_POINTS),
+                      kind_is_job(history->key.kind) };
 }
 
 OpenSlot *history_open_slot(History *history, Slot slot) {
@@ -169,6 +172,35 @@ void history_record(History *history, const Wire__ContainerSummary *summary, Wal
     if (summary->memory)
         advance_latest(&history->newest[RESOURCE_MEMORY], end, clock_wall(clock));
     mark_changed(history);
+}
+
+/* The pods of one run end one by one. */
+static bool is_new_run(History *history, const char *run_id) {
+    uint64_t run = instance_of(run_id);
+
+    if (!history->runs)
+        history->runs = g_array_new(false, false, sizeof run);
+    for (size_t i = 0; i < history->runs->len; i++)
+        if (g_array_index(history->runs, uint64_t, i) == run)
+            return false;
+    g_array_prepend_val(history->runs, run);
+    g_array_set_size(history->runs, MIN(history->runs->len, RUNS_REMEMBERED));
+    return true;
+}
+
+void history_note_run(History *history, const char *run_id, WallTime ended) {
+    Slot slot = slot_at(ended, history->policy.step);
+    Point points[SLOT_MAX_POINTS] = { { .value = { VALUE_ABSENT, VALUE_ABSENT }, .instances = 1 } };
+    const Point *earlier = NULL;
+    size_t count = series_get(&history->series, slot, &earlier);
+
+    if (!is_new_run(history, run_id))
+        return;
+    count = MIN(count, SLOT_MAX_POINTS);
+    for (size_t i = 0; i < count; i++)
+        points[i] = earlier[i];
+    points[0].instances = MIN(points[0].instances + 1, UINT8_MAX);
+    series_put(&history->series, slot, points, MAX(count, 1), mark_changed(history));
 }
 
 static bool has_settled(const Clock *clock, MonoTime touched) {

@@ -20,6 +20,7 @@ struct History {
     WallTime newest[RESOURCE_COUNT];
     MonoTime touched;
     Series series;
+    GArray *runs; /* hashes of the latest runs' ids, or NULL; not saved */
     GArray *open; /* of OpenSlot, in the order of slot_compare() */
 
     Revision revision; /* of what can be read */

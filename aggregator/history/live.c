@@ -41,6 +41,7 @@ static void note_limits(LiveFacts *facts, const Wire__Limits *limits, WallTime w
         return;
     facts->limit[RESOURCE_CPU] = to_amount((double)limits->cpu_millicores);
     facts->limit[RESOURCE_MEMORY] = to_amount((double)limits->memory_bytes);
+    facts->pod_memory_limit = to_amount((double)limits->pod_memory_bytes);
 }
 
 void live_note_summary(GHashTable *table, const Clock *clock, const Wire__ContainerSummary *summary,

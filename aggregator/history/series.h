@@ -22,7 +22,7 @@ typedef struct {
     uint16_t value[RESOURCE_COUNT]; /* see value_encode() */
     uint8_t cover[RESOURCE_COUNT];  /* the measured share of the step, out of COVER_FULL */
     uint8_t slot;                   /* within the chunk */
-    uint8_t instances;              /* the point's weight when a late report is averaged in */
+    uint8_t instances; /* the point's weight when a late report is averaged in; see also Folding */
 } Point;
 
 /* CHUNK_SLOTS slots of one length, starting at a multiple of their total. Never empty. */

@@ -63,6 +63,22 @@ History *history_store_record(HistoryStore *store, const HistoryKey *key,
     return history;
 }
 
+History *history_store_record_boosted(HistoryStore *store, const HistoryKey *key,
+                                      const Wire__ContainerSummary *summary, WallTime end, Duration window) {
+    History *history = history_store_ensure(store, key);
+    Wire__ContainerSummary without_cpu = *summary;
+
+    without_cpu.cpu = NULL;
+    history_record(history, &without_cpu, end, window);
+    /* The boost ends by going back to the recommendation, which must not have gone stale meanwhile. */
+    if (summary->cpu) {
+        advance_latest(&history->newest[RESOURCE_CPU], end, clock_wall(store->clock));
+        history->changed = history->revision = ++store->revision;
+    }
+    live_note_summary(store->live, store->clock, summary, end);
+    return history;
+}
+
 void history_store_record_event(HistoryStore *store, const Wire__Event *event, WallTime when) {
     if (event->kind == WIRE__EVENT__KIND__LIMITS_CHANGED)
         live_note_limits(store->live, store->clock, event, when);

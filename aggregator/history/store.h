@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     Profile profile;
     int64_t data_points; /* whole steps of covered time, however many replicas covered it */
+    int64_t runs;        /* finished ones, if the owner is a Job or a CronJob */
     WallTime newest;     /* the end of the latest measurement, or 0 */
 } Usage;
 
@@ -38,6 +39,7 @@ typedef struct {
     Amount working_set;
     WallTime limits_at;
     Amount limit[RESOURCE_COUNT]; /* what the kernel enforces; 0 is no limit */
+    Amount pod_memory_limit;      /* the same for its pod; also 0 if unknown */
     bool ended;
 } LiveFacts;
 
@@ -54,6 +56,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HistoryStore, history_store_free)
  * any order, but each only once. The key's strings are copied. Gives the history that was fed. */
 History *history_store_record(HistoryStore *store, const HistoryKey *key,
                               const Wire__ContainerSummary *summary, WallTime end, Duration window);
+
+/* The same, but the CPU usage only shows that the container is still being measured. */
+History *history_store_record_boosted(HistoryStore *store, const HistoryKey *key,
+                                      const Wire__ContainerSummary *summary, WallTime end, Duration window);
+
+/* Counts a finished run of a Job or a CronJob, unless that id is among the last few counted. */
+void history_note_run(History *history, const char *run_id, WallTime ended);
 
 /* Updates the live facts from a LIMITS_CHANGED event that happened at `when`. Ignores other kinds. */
 void history_store_record_event(HistoryStore *store, const Wire__Event *event, WallTime when);

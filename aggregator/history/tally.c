@@ -158,5 +158,9 @@ size_t open_slot_fold(const OpenSlot *open, const Series *series, Folding foldin
         ret[0].cover[r] = column.cover;
         count = MAX(count, kept);
     }
+
+    const Point *earlier = NULL;
+    if (folding.counts_runs)
+        ret[0].instances = series_get(series, open->slot, &earlier) ? earlier->instances : 1;
     return count;
 }

@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     Aggregation aggregation;
     size_t most_points; /* 1 to SLOT_MAX_POINTS */
+    bool counts_runs;   /* the first point's `instances` is one more than the runs that ended in the slot */
 } Folding;
 
 uint64_t instance_of(const char *container_id);

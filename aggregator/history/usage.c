@@ -16,6 +16,7 @@ typedef struct {
     WallTime cutoff, now;
     GArray *readings;
     double covered_usec;
+    int64_t runs;
 } Reader;
 
 static void read_slot(Reader *reader, Slot slot, const Point *points, size_t count) {
@@ -23,6 +24,7 @@ static void read_slot(Reader *reader, Slot slot, const Point *points, size_t cou
 
     if (slot_end(slot).usec <= reader->cutoff.usec || is_in_future(slot.start, reader->now))
         return;
+    reader->runs += MAX(points[0].instances, 1) - 1;
     for (size_t i = 0; i < count; i++) {
         if (points[i].value[r] == VALUE_ABSENT)
             continue;
@@ -118,6 +120,7 @@ static Usage compute_usage(const History *history, Resource resource) {
     return (Usage){
         .profile = profile_from_samples(samples, found->len),
         .data_points = (int64_t)(reader.covered_usec / (double)policy->step.usec + COVER_TOLERANCE),
+        .runs = history_folding(history).counts_runs ? reader.runs : 0,
         .newest = history->newest[resource],
     };
 }

@@ -1,5 +1,6 @@
 #include "aggregator/ingest/admit.h"
 
+#include "aggregator/apply/tracking.h"
 #include "attune/base/log.h"
 
 /* A cgroup appears before the API shows its container's id, and a pause container's never shows. */
@@ -91,6 +92,20 @@ static void record_event(const Admit *admit, const Pod *pod, const HistoryKey *k
     }
 }
 
+static void record_summary(const Admit *admit, const Pod *pod, const HistoryKey *key, Item item) {
+    const Wire__ContainerSummary *summary = (const Wire__ContainerSummary *)item.message;
+    HistoryStore *store = admit->app->history;
+    /* What a boost lets a pod use would otherwise raise the next boost. */
+    History *history = pod_is_boosted(pod)
+                           ? history_store_record_boosted(store, key, summary, item.made_at, item.window)
+                           : history_store_record(store, key, summary, item.made_at, item.window);
+
+    /* A CronJob's run is a Job, and a Job's is a pod. */
+    if (summary->ended && kind_is_job(key->kind))
+        history_note_run(history, g_str_equal(key->kind, "Job") ? pod->meta.uid : pod->meta.owner.uid,
+                         item.made_at);
+}
+
 /* False if the pod's owner is not known yet. */
 static bool record(const Admit *admit, const Pod *pod, const char *container_id, Item item) {
     Owner owner;
@@ -103,8 +118,7 @@ static bool record(const Admit *admit, const Pod *pod, const char *container_id,
     if (item.message->descriptor == &wire__event__descriptor)
         record_event(admit, pod, &key, item);
     else
-        history_store_record(admit->app->history, &key, (const Wire__ContainerSummary *)item.message,
-                             item.made_at, item.window);
+        record_summary(admit, pod, &key, item);
     count(admit, "recorded");
     admit->measured(pod, admit->data);
     return true;

@@ -1,11 +1,13 @@
 #include "aggregator/policy/advice.h"
 
 #include "aggregator/apply/progress.h"
+#include "aggregator/apply/tracking.h"
 #include "aggregator/ingest/admit.h"
 #include "attune/base/quantity.h"
 
 #include <inttypes.h>
 
+#define FRESH_PERIODS 3
 #define NEW_POD_CONFIDENCE 0.5
 
 static void advice_clear(void *data) {
@@ -51,6 +53,8 @@ static Size current_size(const Advice *advice, const GPtrArray *pods, Resource r
     for (size_t i = 0; i < pods->len; i++) {
         const Container *container = pod_container(pods->pdata[i], advice->name);
 
+        if (r == RESOURCE_CPU && pod_is_boosted(pods->pdata[i]))
+            continue;
         if (container && (!largest || container->spec.of[r].request > largest->request))
             largest = &container->spec.of[r];
     }
@@ -75,26 +79,85 @@ static Duration longest_freshness(const Aggregator *app, const Policy *policy, c
     return longest;
 }
 
-static void estimate(Advice *advice, Resource r, const Policy *policy, const Usage *usage,
-                     WallTime fresh_after) {
+/* What all of a workload's estimates share. */
+typedef struct {
+    const Policy *policy;
+    HistoryPolicy history;
+    WallTime fresh_after;
+    Amount largest_node[RESOURCE_COUNT];
+} Terms;
+
+static Terms terms_for(Aggregator *app, const Policy *policy, const Workload *workload,
+                       const GPtrArray *pods) {
+    Terms terms = { policy, policy->history };
+    Duration freshness = longest_freshness(app, policy, pods);
+
+    if (kind_is_job(workload->meta.kind->name)) {
+        int64_t period = workload->period.usec;
+
+        freshness.usec = MAX(policy->history.window.usec, FRESH_PERIODS * period);
+        /* The runs behind a recommendation must stay in the window for as long as it is fresh. */
+        terms.history.window.usec =
+            MAX(policy->history.window.usec, (FRESH_PERIODS + MIN(policy->minimum_runs, 1000)) * period);
+    }
+    terms.fresh_after.usec = clock_wall(app->clock).usec - freshness.usec;
+    FOR_EACH_RESOURCE (r)
+        terms.largest_node[r] = cluster_largest_node(app->cluster, r);
+    return terms;
+}
+
+static bool follows_cpu(const Policy *policy, Resource r) {
+    return r == RESOURCE_MEMORY && policy->memory_gib_per_core > 0;
+}
+
+static Estimate run_estimator(const Advice *advice, Resource r, const Policy *policy,
+                              const ResourcePolicy *of, const Profile *profile) {
+    Amount from = (policy->compat || advice->from_runs ? advice->declared : advice->current).of[r].request;
+    Amount cpu = advice->recommended.of[RESOURCE_CPU].request;
+    Estimate estimate = follows_cpu(policy, r)
+                            ? percentile_memory_from_cpu(of, policy->memory_gib_per_core, cpu, from)
+                            : percentile_estimate(of, r, profile, from);
+
+    /* Each run starts from the template again, so a capped step would never be followed by another. */
+    if (advice->from_runs && !policy->compat && estimate.final != estimate.target) {
+        estimate.final = estimate.target;
+        estimate.final_adjustment = "step caps do not apply to Jobs";
+        estimate.held = HELD_BY_NOTHING;
+    }
+    return estimate;
+}
+
+static void estimate(Advice *advice, Resource r, const Terms *terms, const Usage *usage) {
+    const Policy *policy = terms->policy;
     ResourceAdvice *result = &advice->of[r];
-    Size current = advice->current.of[r];
+    ResourcePolicy bounded = policy->of[r];
+    Amount largest = terms->largest_node[r];
+
+    result->estimate = run_estimator(advice, r, policy, &bounded, &usage->profile);
+    result->node_bound = largest && MAX(result->estimate.after_bounds, result->estimate.final) > largest;
+    if (result->node_bound) {
+        bounded.max_allowed = largest;
+        bounded.min_allowed = MIN(bounded.min_allowed, largest);
+        result->estimate = run_estimator(advice, r, policy, &bounded, &usage->profile);
+    }
+}
+
+static void recommend(Advice *advice, Resource r, const Terms *terms, const Usage *usage) {
+    const Policy *policy = terms->policy;
+    ResourceAdvice *result = &advice->of[r];
 
     advice->newest.usec = MAX(advice->newest.usec, usage->newest.usec);
-    result->enough = usage->data_points >= policy->history.minimum_data_points;
-    result->fresh = result->enough && usage->newest.usec > fresh_after.usec;
-    result->estimate = percentile_estimate(&policy->of[r], r, &usage->profile, current.request);
-    if (r == RESOURCE_MEMORY)
-        advice->memory_usage = result->estimate.raw_percentile;
-    if (r == RESOURCE_MEMORY && policy->memory_gib_per_core > 0) {
+    result->enough =
+        usage->data_points >= policy->history.minimum_data_points || usage->runs >= policy->minimum_runs;
+    result->fresh = result->enough && usage->newest.usec > terms->fresh_after.usec;
+    if (follows_cpu(policy, r))
         *result = advice->of[RESOURCE_CPU];
-        result->estimate =
-            percentile_memory_from_cpu(&policy->of[r], policy->memory_gib_per_core,
-                                       advice->recommended.of[RESOURCE_CPU].request, current.request);
-    }
-    result->data_points = usage->data_points;
+    result->data_points = MAX(usage->data_points, usage->runs);
+    estimate(advice, r, terms, usage);
+    if (r == RESOURCE_MEMORY)
+        advice->memory_usage = percentile_estimate(&policy->of[r], r, &usage->profile, 0).raw_percentile;
 
-    advice->recommended.of[r] = current;
+    advice->recommended.of[r] = advice->current.of[r];
     if (!result->enough)
         return;
     advice->recommended.of[r].request = result->estimate.final;
@@ -105,7 +168,7 @@ static void estimate(Advice *advice, Resource r, const Policy *policy, const Usa
 
 GArray *advise(Aggregator *app, const Policy *policy, const Workload *workload, const GPtrArray *pods) {
     GArray *all = g_array_new(false, true, sizeof(Advice));
-    WallTime fresh_after = { clock_wall(app->clock).usec - longest_freshness(app, policy, pods).usec };
+    Terms terms = terms_for(app, policy, workload, pods);
 
     g_array_set_clear_func(all, advice_clear);
     for (size_t i = 0; i < workload->container_count; i++)
@@ -119,19 +182,21 @@ GArray *advise(Aggregator *app, const Policy *policy, const Workload *workload, 
         History *history = history_store_ensure(
             app->history, &(HistoryKey){ meta->namespace, meta->kind->name, meta->name, advice->name });
 
-        history_configure(history, &policy->history);
+        history_configure(history, &terms.history);
+        advice->from_runs = kind_is_job(meta->kind->name);
         FOR_EACH_RESOURCE (r) {
             advice->current.of[r] = current_size(advice, pods, r);
-            estimate(advice, r, policy, history_usage(history, r), fresh_after);
+            recommend(advice, r, &terms, history_usage(history, r));
         }
     }
     return all;
 }
 
-Goal advice_goal(const Advice *advice, G_GNUC_UNUSED const Policy *policy, Resource resource) {
+Goal advice_goal(const Advice *advice, const Policy *policy, Resource resource) {
     const ResourceAdvice *of = &advice->of[resource];
 
-    return (Goal){ of->fresh, false, of->estimate.after_bounds, advice->declared.of[resource] };
+    return (Goal){ of->fresh, policy->compat, policy->compat ? of->estimate.final : of->estimate.after_bounds,
+                   advice->declared.of[resource] };
 }
 
 Reason advice_shortfall(const GArray *all) {
@@ -175,10 +240,10 @@ static void describe(GString *text, const Advice *advice, const Policy *policy, 
     g_string_append_printf(text, "%s: ", resource_name(r));
     if (!of->enough) {
         g_string_append_printf(text, "held with %" PRId64 " of %d data points", of->data_points,
-                               policy->history.minimum_data_points);
+                               policy_points_required(policy));
         return;
     }
-    if (r == RESOURCE_MEMORY && policy->memory_gib_per_core > 0)
+    if (follows_cpu(policy, r))
         g_string_append_printf(text, "%gGi for each core", policy->memory_gib_per_core);
     else
         g_string_append_printf(text, "p%d of usage is %s, plus %g%% overhead", policy->of[r].percentile,
@@ -188,7 +253,9 @@ static void describe(GString *text, const Advice *advice, const Policy *policy, 
     if (estimate->confidence_factor > 1)
         g_string_append_printf(text, ", x%.2f for a short history", estimate->confidence_factor);
     g_string_append_printf(text, ", gives %s", approximately(r, estimate->after_confidence).s);
-    if (estimate->bounds_applied)
+    if (of->node_bound)
+        g_string_append_printf(text, "; no node has more than %s", amount_format(r, estimate->max_allowed).s);
+    else if (estimate->bounds_applied)
         g_string_append_printf(text, "; %sAllowed makes it %s", estimate->bounds_applied,
                                amount_format(r, estimate->after_bounds).s);
     if (estimate->held < G_N_ELEMENTS(held) && held[estimate->held])

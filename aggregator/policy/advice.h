@@ -6,15 +6,16 @@
 
 typedef struct {
     int64_t data_points;
-    bool enough; /* there is an estimate */
-    bool fresh;  /* and it rests on recent data, so it may be acted on */
+    bool enough;     /* there is an estimate */
+    bool fresh;      /* and it rests on recent data, so it may be acted on */
+    bool node_bound; /* the largest node's size took the place of maxAllowed */
     Estimate estimate;
 } ResourceAdvice;
 
 typedef struct {
     const char *name; /* a GRefString */
     Sizes declared;   /* by the template; for a container that was injected, what it started with */
-    Sizes current;    /* of the pod with the largest request, else as declared */
+    Sizes current;    /* of the pod with the largest request, boosts aside; else as declared */
     Sizes recommended;
     WallTime newest;
     bool from_runs;      /* of a Job: each is one data point */

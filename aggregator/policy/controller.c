@@ -132,8 +132,21 @@ static void on_pod(const void *before, const void *after, void *data) {
     if (!runs || !cluster_top_owner(controller->app->cluster, pod, &owner))
         return;
     for (size_t i = 0; i < runs->len; i++)
-        if (g_tree_lookup(((PolicyRun *)runs->pdata[i])->targets, owner.name))
+        if (g_tree_lookup(((PolicyRun *)runs->pdata[i])->targets, owner.name) ||
+            (g_str_equal(owner.kind, kube_pods.name) && run_selects(runs->pdata[i], &pod->meta)))
             wake(runs->pdata[i]);
+}
+
+static void wake_if_other_kind(PolicyRun *run) {
+    if (run->other_kind)
+        wake(run);
+}
+
+static void on_other_kind(const char *namespace, void *data) {
+    if (namespace)
+        for_each_run_in(data, namespace, wake_if_other_kind);
+    else
+        for_each_run(data, wake_if_other_kind);
 }
 
 static void on_defaults_health(G_GNUC_UNUSED KubeCache *cache, void *data) {
@@ -182,6 +195,7 @@ Controller *controller_new(Aggregator *app) {
     for (CacheId id = 0; id < CACHE_COUNT; id++)
         kube_cache_subscribe(app->cluster->cache[id], listeners[id],
                              listeners[id] == on_defaults ? on_defaults_health : on_health, controller);
+    owner_kinds_listen(app->cluster->other_kinds, on_other_kind, controller);
     app->guards->changed = wake_all;
     app->guards->data = controller;
     return controller;
@@ -192,6 +206,7 @@ void controller_free(Controller *controller) {
         return;
     for (CacheId id = 0; id < CACHE_COUNT; id++)
         kube_cache_unsubscribe(controller->app->cluster->cache[id], controller);
+    owner_kinds_listen(controller->app->cluster->other_kinds, NULL, NULL);
     controller->app->guards->changed = NULL;
     g_hash_table_unref(controller->namespaces);
     g_free(controller);

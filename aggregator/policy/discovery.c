@@ -12,14 +12,49 @@ GTree *targets_new(void) {
     return g_tree_new_full(compare_names, NULL, g_free, (GDestroyNotify)target_free);
 }
 
-bool run_selects(const PolicyRun *run, const Meta *workload) {
+/* An operator's resource often has its pods by way of these. */
+static const CacheId delegates[] = { CACHE_DEPLOYMENTS, CACHE_STATEFUL_SETS, CACHE_DAEMON_SETS,
+                                     CACHE_CRON_JOBS };
+
+void discovery_configure(PolicyRun *run) {
+    const PolicyTarget *target = run->policy ? &run->policy->target : NULL;
+    OwnerKind *older = run->other_kind;
+
+    run->other_kind = target && !target->built_in ? owner_kind_acquire(run->app->cluster->other_kinds,
+                                                                       target->api_version, target->kind)
+                                                  : NULL;
+    owner_kind_release(older);
+}
+
+const KubeCache *discovery_cache(const PolicyRun *run, GError **error) {
+    const Cluster *cluster = run->app->cluster;
+    const char *kind = run->policy->target.kind;
+
+    if (run->other_kind)
+        return owner_kind_cache(run->other_kind, error);
+    return g_str_equal(kind, kube_pods.name) ? cluster->cache[CACHE_PODS] : cluster_workloads(cluster, kind);
+}
+
+static bool names(const PolicyRun *run, const Meta *object) {
     const json_t *target = json_at(run->object->json, "spec.targetRef");
+    const char *version = json_string_at(target, "apiVersion");
+    const char *kind = json_string_at(target, "kind");
     const char *name = json_string_at(target, "name");
 
-    if (g_strcmp0(json_string_at(target, "kind"), workload->kind->name) != 0)
+    if (g_strcmp0(kind, object->kind->name) != 0 ||
+        g_strcmp0(version && *version ? version : built_in_api_version(kind), object->kind->api_version) != 0)
         return false;
-    return name && *name ? g_str_equal(name, workload->name)
-                         : selector_matches(run->selector, &workload->labels);
+    return name && *name ? g_str_equal(name, object->name) : selector_matches(run->selector, &object->labels);
+}
+
+bool run_selects(const PolicyRun *run, const Meta *workload) {
+    const KubeCache *owners = run->other_kind ? owner_kind_cache(run->other_kind, NULL) : NULL;
+    const Meta *owner = owners && workload->owner.name
+                            ? kube_cache_get(owners, workload->namespace, workload->owner.name)
+                            : NULL;
+
+    return names(run, workload) ||
+           (owner && g_str_equal(owner->uid, workload->owner.uid) && names(run, owner));
 }
 
 /* Read from the object, so that a mistake elsewhere in a policy does not hand its workloads to a lighter one.
@@ -75,17 +110,46 @@ static Target *claim_target(PolicyRun *run, GTree *older, const Workload *worklo
     return target;
 }
 
+/* Adds the workloads that the resource controls, and the resource itself unless they stand for it. */
+static void add_other(const Cluster *cluster, const Meta *resource, GPtrArray *found) {
+    size_t before = found->len;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(delegates); i++) {
+        KubeIter iter = kube_index_find(kube_cache_index(cluster->cache[delegates[i]], kube_keys_owner_uid),
+                                        resource->uid);
+
+        for (const Meta *workload = NULL; (workload = kube_iter_next(&iter));)
+            if (g_str_equal(workload->namespace, resource->namespace))
+                g_ptr_array_add(found, kube_object_ref(workload));
+    }
+
+    g_autoptr(GPtrArray) own_pods = cluster_pods_of(cluster, resource);
+    if (found->len == before || own_pods->len)
+        g_ptr_array_add(found, kube_object_ref(resource));
+}
+
+static void add_bare(const Pod *pod, GPtrArray *found) {
+    if ((pod->is_static || !pod->meta.owner.kind) && !pod_is_finished(pod))
+        g_ptr_array_add(found, workload_of_bare_pod(pod));
+}
+
 static GPtrArray *selected_workloads(const PolicyRun *run, const KubeCache *cache) {
-    GPtrArray *found = g_ptr_array_new();
+    GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)kube_object_unref);
     KubeIter iter = kube_cache_in_namespace(cache, run_namespace(run));
 
-    for (const Meta *workload = NULL; (workload = kube_iter_next(&iter));) {
+    for (const Meta *object = NULL; (object = kube_iter_next(&iter));) {
         /* History and pods belong to the top-level owner. */
         bool is_middle =
-            workload->owner.kind && (workload->kind == &kube_replica_sets || workload->kind == &kube_jobs);
+            object->owner.kind && (object->kind == &kube_replica_sets || object->kind == &kube_jobs);
 
-        if (!is_middle && run_selects(run, workload))
-            g_ptr_array_add(found, (void *)workload);
+        if (is_middle || !names(run, object))
+            continue;
+        if (run->other_kind)
+            add_other(run->app->cluster, object, found);
+        else if (object->kind == &kube_pods)
+            add_bare((const Pod *)object, found);
+        else
+            g_ptr_array_add(found, kube_object_ref(object));
     }
     g_ptr_array_sort(found, compare_by_name);
     return found;
@@ -100,9 +164,11 @@ void discover_and_advise(PolicyRun *run, const KubeCache *cache) {
     for (size_t i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
 
-        if (!manages(run, &workload->meta))
-            continue;
-
-        target_refresh(claim_target(run, older, workload), workload);
+        /* Status and cooldowns go by name, so of two kinds with one name only the first can be managed. */
+        if (g_tree_lookup(run->targets, workload->meta.name))
+            holds_add(run->holds, (Hold){ REASON_POLICY_CONFLICT, workload->meta.name,
+                                          .detail = "another workload has its name" });
+        else if (manages(run, &workload->meta))
+            target_refresh(claim_target(run, older, workload), workload);
     }
 }

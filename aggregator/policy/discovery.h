@@ -6,5 +6,11 @@
 /* An empty tree of Targets by name, which owns both. */
 GTree *targets_new(void);
 
+/* After run->policy has changed or gone: has its kind watched if that is not built in. */
+void discovery_configure(PolicyRun *run);
+
+/* The cache of the policy's kind. NULL with no error means that it is still being listed. */
+const KubeCache *discovery_cache(const PolicyRun *run, GError **error);
+
 /* Brings the run's targets up to date with the workloads in `cache`. */
 void discover_and_advise(PolicyRun *run, const KubeCache *cache);

@@ -50,6 +50,7 @@ void run_free(PolicyRun *run) {
     status_writer_free(run->status);
     holds_free(run->holds);
     timer_free(run->timer);
+    owner_kind_release(run->other_kind);
     policy_free(run->policy);
     selector_free(run->selector);
     g_clear_pointer(&run->zone, g_time_zone_unref);
@@ -118,6 +119,7 @@ void run_configure(PolicyRun *run, const Document *object) {
     g_clear_error(&run->problem);
     if (!resolve(run, &run->problem))
         metrics_add(run->app->metrics, METRIC_RECONCILE_ERRORS, LABELS("fetch_defaults"), 1);
+    discovery_configure(run);
     /* The advice at hand came from the old settings. */
     run->may_act = false;
     run_wake(run, SECONDS(0));
@@ -128,10 +130,7 @@ void run_wake(PolicyRun *run, Duration delay) {
 }
 
 bool run_resizes(const PolicyRun *run) {
-    const char *kind = run->policy->target.kind;
-
-    /* Their pods are sized at creation only. */
-    return mode_applies(run->policy->mode) && !g_str_equal(kind, "Job") && !g_str_equal(kind, "CronJob");
+    return mode_applies(run->policy->mode) && !kind_is_job(run->policy->target.kind);
 }
 
 bool run_schedule_is_open(PolicyRun *run) {
@@ -166,15 +165,18 @@ static bool can_read(PolicyRun *run, const KubeCache *cache, const char *reason)
 /* The cache of the policy's workloads; or NULL, with the readiness saying what stops the pass. */
 static const KubeCache *begin(PolicyRun *run) {
     const Cluster *cluster = run->app->cluster;
-    const KubeCache *workloads = run->policy ? cluster_workloads(cluster, run->policy->target.kind) : NULL;
+    g_autoptr(GError) error = NULL;
+    const KubeCache *workloads = run->policy ? discovery_cache(run, &error) : NULL;
 
     if (!run->policy)
         set_readiness(run, false, "InvalidConfig", "%s", run->problem->message);
-    else if (!workloads)
-        set_readiness(run, false, "InvalidConfig", "targetRef.kind: %s is not supported",
-                      run->policy->target.kind);
     else if (run->policy->paused)
         set_readiness(run, false, "Paused", "The policy is paused");
+    else if (error)
+        set_readiness(run, false, "WorkloadDiscoveryFailed", "%s", error->message);
+    else if (!workloads)
+        set_readiness(run, false, "InsufficientData", "Waiting for the list of each %s",
+                      run->policy->target.kind);
     else if (can_read(run, cluster->cache[CACHE_POLICIES], "ConflictCheckFailed") &&
              can_read(run, workloads, "WorkloadDiscoveryFailed") &&
              can_read(run, cluster->cache[CACHE_PODS], "WorkloadDiscoveryFailed"))
@@ -194,6 +196,9 @@ static void judge_readiness(PolicyRun *run) {
     else if (!managed)
         set_readiness(run, false, "NoWorkloadsFound",
                       "Every matching workload has opted out or has another policy");
+    else if (!advised && kind_is_job(run->policy->target.kind))
+        set_readiness(run, false, "InsufficientData", "Waiting for %d finished runs",
+                      run->policy->minimum_runs);
     else if (!advised)
         set_readiness(run, false, "InsufficientData",
                       "Waiting for %d data points of %s each, the last of them recent",

@@ -30,10 +30,11 @@ struct PolicyRun {
     Aggregator *app;
     const GPtrArray *siblings;
     const Document *object;
-    Policy *policy;     /* NULL while the merged settings are invalid */
-    Selector *selector; /* of a policy that has one, valid or not */
-    GError *problem;    /* why there is no policy */
-    GTree *targets;     /* by name */
+    Policy *policy;        /* NULL while the merged settings are invalid */
+    Selector *selector;    /* of a policy that has one, valid or not */
+    GError *problem;       /* why there is no policy */
+    OwnerKind *other_kind; /* NULL unless its kind of target is not built in */
+    GTree *targets;        /* by name */
     Budget budget[RESOURCE_COUNT];
     Cycle cycle;
     GTimeZone *zone;
@@ -62,7 +63,8 @@ void run_refresh(PolicyRun *run, const Document *object);
 /* Asks for a pass after this long at the latest. */
 void run_wake(PolicyRun *run, Duration delay);
 
-/* Whether the policy's targetRef names the workload, whether or not the rest of it is valid. */
+/* Whether the policy's targetRef names the workload, whether or not the rest of it is valid; or names a
+ * resource of another kind that controls the workload. */
 bool run_selects(const PolicyRun *run, const Meta *workload);
 
 /* Whether the mode and the kind of target call for resizing running pods. */

@@ -1,5 +1,6 @@
 #include "aggregator/policy/situation.h"
 
+#include "aggregator/apply/progress.h"
 #include "aggregator/cluster/facts.h"
 #include "aggregator/ingest/admit.h"
 
@@ -85,6 +86,8 @@ Question question_for(const Situation *situation, Purpose purpose) {
         .node = node_facts(cluster, situation->node, pod, situation->neighbours),
         .purpose = purpose,
         .critical = pod_is_critical(pod),
+        .whole_cpus = situation->target->whole_cpus,
+        .pod_cgroup_memory_limit = pod_cgroup_memory_limit(pod, run->app->history),
     };
 
     for (size_t i = 0; i < pod->container_count; i++)

@@ -162,7 +162,7 @@ static json_t *workloads_json(const PolicyRun *run) {
                      "withRecommendations", advised, "resized", resized, "pending", MAX(advised - resized, 0),
                      "deferred", holds_count_pods(run->holds, REASON_DEFERRED, NULL), "infeasible",
                      holds_count_pods(run->holds, REASON_INFEASIBLE, NULL), "dataPointsCollected",
-                     (json_int_t)data_points, "dataPointsRequired", run->policy->history.minimum_data_points);
+                     (json_int_t)data_points, "dataPointsRequired", policy_points_required(run->policy));
 }
 
 /* Of the workload that has backed off furthest. */

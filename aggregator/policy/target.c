@@ -49,8 +49,12 @@ void target_refresh(Target *target, const Workload *workload) {
     target->workload = kube_object_ref(workload);
     target->pods = cluster_pods_of(run->app->cluster, &workload->meta);
     target->records = g_ptr_array_new_full(target->pods->len, (GDestroyNotify)record_free);
-    for (size_t i = 0; i < target->pods->len; i++)
-        g_ptr_array_add(target->records, record_of(target->pods->pdata[i]));
+    for (size_t i = 0; i < target->pods->len; i++) {
+        Record *record = record_of(target->pods->pdata[i]);
+
+        target->whole_cpus |= record->refused[RESOURCE_CPU] == REFUSED_ANY;
+        g_ptr_array_add(target->records, record);
+    }
     target->advice = advise(run->app, run->policy, workload, target->pods);
     gauges_show_advice(target, earlier);
     memo_read(target);

@@ -29,6 +29,7 @@ struct Target {
     Reason blocked_by;  /* another autoscaler, or 0 */
     Reason request_held_by[RESOURCE_COUNT];
     SafetyState safety; /* the worst among its pods */
+    bool whole_cpus;    /* a node has refused to change a pod's CPU at all; it outlasts that pod */
     bool cooling;
     bool resized; /* some pod has a size of ours */
     int resizing;

@@ -9,6 +9,7 @@ kube = declare_dependency(
             'client.c',
             'config.c',
             'connection.c',
+        'cron.c',
             'feed.c',
             'fields.c',
             'index.c',

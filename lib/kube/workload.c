@@ -1,3 +1,4 @@
+#include "lib/kube/cron.h"
 #include "lib/kube/fields.h"
 
 static int count_at(const json_t *json, const char *path, int fallback) {
@@ -53,6 +54,15 @@ static void parse_replica_set(void *object, json_t *json) {
     workload->updated = workload->current; /* it never rolls out */
 }
 
+static void parse_other(void *object, json_t *json) {
+    Workload *workload = object;
+
+    /* What a kind does not report must not look like a rollout that never ends. */
+    parse_replicated(workload, json);
+    workload->observed_generation = workload->meta.generation;
+    workload->updated = count_at(json, "status.updatedReplicas", workload->current);
+}
+
 static void parse_daemon_set(void *object, json_t *json) {
     Workload *workload = object;
 
@@ -77,6 +87,7 @@ static void parse_cron_job(void *object, json_t *json) {
     Workload *workload = object;
 
     read_template(workload, json_at(json, "spec.jobTemplate.spec.template.spec"));
+    workload->period = cron_period(json_string_at(json, "spec.schedule"));
     workload->desired = count_at(json, "spec.jobTemplate.spec.parallelism", 1);
     workload->current = workload->updated = (int)json_array_size(json_at(json, "status.active"));
 }
@@ -90,6 +101,30 @@ static void clear_workload(void *object) {
     g_free(workload->containers);
 }
 
+/* Its Meta is borrowed from the pod. */
+typedef struct {
+    Workload workload;
+    const Pod *pod;
+} BarePod;
+
+Workload *workload_of_bare_pod(const Pod *pod) {
+    BarePod *bare = g_atomic_rc_box_new(BarePod);
+
+    *bare = (BarePod){
+        { pod->meta, .desired = 1, .current = 1, .updated = 1, .observed_generation = pod->meta.generation },
+        kube_object_ref(pod),
+    };
+    bare->workload.meta.kind = &kube_bare_pods;
+    return &bare->workload;
+}
+
+static void clear_bare_pod(void *object) {
+    BarePod *bare = object;
+
+    bare->workload.meta = (Meta){ 0 };
+    kube_object_unref(bare->pod);
+}
+
 #define WORKLOAD(parser)                                                                                     \
     .namespaced = true, .size = sizeof(Workload), .parse = (parser), .clear = clear_workload
 #define METADATA .namespaced = true, .metadata_only = true, .size = sizeof(Meta)
@@ -100,5 +135,7 @@ const KubeKind kube_daemon_sets = { "apps/v1", "daemonsets", "DaemonSet", WORKLO
 const KubeKind kube_replica_sets = { "apps/v1", "replicasets", "ReplicaSet", WORKLOAD(parse_replica_set) };
 const KubeKind kube_jobs = { "batch/v1", "jobs", "Job", WORKLOAD(parse_job) };
 const KubeKind kube_cron_jobs = { "batch/v1", "cronjobs", "CronJob", WORKLOAD(parse_cron_job) };
+const KubeKind kube_other_workloads = { WORKLOAD(parse_other) };
+const KubeKind kube_bare_pods = { "v1", "pods", "Pod", .namespaced = true, .clear = clear_bare_pod };
 const KubeKind kube_replica_set_metadata = { "apps/v1", "replicasets", "ReplicaSet", METADATA };
 const KubeKind kube_job_metadata = { "batch/v1", "jobs", "Job", METADATA };

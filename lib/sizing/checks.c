@@ -57,7 +57,10 @@ static bool node_under_pressure(const Change *c) {
 }
 
 static bool node_too_small(const Change *c) {
-    return grows(c) && c->new_total.request > c->input->node.allocatable[c->resource];
+    Amount allocatable = c->input->node.allocatable[c->resource];
+    bool unknown = c->input->purpose == PURPOSE_NEW_POD && !allocatable;
+
+    return grows(c) && !unknown && c->new_total.request > allocatable;
 }
 
 Amount room_on_node(const PlanInput *input, Resource resource) {
@@ -115,7 +118,7 @@ static const struct {
     bool needs_node;
 } checks[] = {
     { node_unreadable, REASON_NODE_UNREADABLE, true }, { node_under_pressure, REASON_NODE_PRESSURE, true },
-    { node_too_small, REASON_NODE_TOO_SMALL, true },   { node_full, REASON_NODE_FULL, true },
+    { node_too_small, REASON_NODE_TOO_SMALL },         { node_full, REASON_NODE_FULL, true },
     { quota_unreadable, REASON_QUOTA_UNREADABLE },     { over_quota, REASON_QUOTA },
     { outside_pod_range, REASON_POD_LIMIT_RANGE },     { outside_pod_level, REASON_POD_LEVEL_RESOURCES },
 };

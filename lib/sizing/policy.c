@@ -4,14 +4,21 @@
 #include "attune/base/json.h"
 
 #define DEFAULT_OBSERVATION MINUTES(5)
+#define DEFAULT_MINIMUM_RUNS 3
 
 static const char *const known_sidecars[] = {
     "istio-proxy",     "linkerd-proxy",  "consul-dataplane", "kuma-dp", "vault-agent",
     "cloud-sql-proxy", "cloudsql-proxy", "gce-proxy",        NULL,
 };
 
-static const char *const built_in_kinds[] = {
-    "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "ReplicaSet", "Pod", NULL,
+static const char *const built_in_kinds[][2] = {
+    { "Deployment", "apps/v1" },
+    { "StatefulSet", "apps/v1" },
+    { "DaemonSet", "apps/v1" },
+    { "ReplicaSet", "apps/v1" },
+    { "CronJob", "batch/v1" },
+    { "Job", "batch/v1" },
+    { "Pod", "v1" },
 };
 
 static const Amount compat_ceiling[RESOURCE_COUNT] = { [RESOURCE_CPU] = 4000, [RESOURCE_MEMORY] = 8 * GIB };
@@ -115,8 +122,40 @@ static bool apply_rule(Merge *merge, const Rule *rule, GError **error) {
     return true;
 }
 
+const char *built_in_api_version(const char *kind) {
+    for (size_t i = 0; i < G_N_ELEMENTS(built_in_kinds); i++)
+        if (g_strcmp0(built_in_kinds[i][0], kind) == 0)
+            return built_in_kinds[i][1];
+    return NULL;
+}
+
+static void switch_off(Policy *policy, bool *setting, const char *path) {
+    if (*setting)
+        ((PolicyField *)policy_field(policy, path))->ignored = true;
+    *setting = false;
+}
+
+static void derive_target(Policy *policy) {
+    PolicyTarget *target = &policy->target;
+    const char *usual = built_in_api_version(target->kind);
+    bool is_bare = g_str_equal(target->kind, "Pod");
+
+    if (!target->api_version)
+        target->api_version = usual;
+    target->built_in = usual && g_str_equal(target->api_version, usual);
+    /* Another controller's template is its own business, and nothing would bring a bare pod back. */
+    if (is_bare || !target->built_in)
+        switch_off(policy, &policy->persistence.enabled, "updateStrategy.templatePersistence");
+    if (is_bare)
+        switch_off(policy, &policy->may_recreate, "updateStrategy.resizeMethod");
+}
+
 /* Fills in the fields that follow from others. */
 static void derive(Policy *policy) {
+    bool points_set = policy_field(policy, "metricsSource.minimumDataPoints")->layer != LAYER_BUILT_IN;
+
+    policy->minimum_runs = points_set ? policy->history.minimum_data_points : DEFAULT_MINIMUM_RUNS;
+    derive_target(policy);
     FOR_EACH_RESOURCE (r) {
         ResourcePolicy *of = &policy->of[r];
 
@@ -167,7 +206,7 @@ static bool check(const Policy *policy, GError **error) {
         error_set(error, ERROR_INVALID, "set exactly one of name and selector");
         return blame(policy, "targetRef", LAYER_POLICY, error);
     }
-    if (!policy->target.api_version && !g_strv_contains(built_in_kinds, policy->target.kind)) {
+    if (!policy->target.api_version) {
         error_set(error, ERROR_INVALID, "must be set for the kind \"%s\"", policy->target.kind);
         return blame(policy, "targetRef.apiVersion", LAYER_POLICY, error);
     }

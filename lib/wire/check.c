@@ -80,7 +80,8 @@ static bool check_memory(const Wire__MemorySummary *memory, uint64_t span, GErro
 /* A pod may ask for any limit that the kernel can hold. */
 static bool check_limits(const Wire__Limits *limits, GError **error) {
     return !limits ||
-           (AT_MOST(limits, cpu_millicores, INT64_MAX) && AT_MOST(limits, memory_bytes, INT64_MAX));
+           (AT_MOST(limits, cpu_millicores, INT64_MAX) && AT_MOST(limits, memory_bytes, INT64_MAX) &&
+            AT_MOST(limits, pod_memory_bytes, INT64_MAX));
 }
 
 static bool check_pressure(const Wire__Pressure *pressure, GError **error) {

@@ -39,7 +39,7 @@ struct Summariser {
     size_t held_count;
 
     Reading totals[TOTAL_COUNT];
-    Reading cpu_limit, memory_limit;
+    Reading cpu_limit, memory_limit, pod_memory_limit;
 };
 
 static void window_clear(Window *window) {
@@ -199,8 +199,10 @@ void summariser_add_slow(Summariser *s, const SlowReading *reading) {
             add_total(s, t, reading->totals[t].value);
     if (reading->cpu_limit_millicores.known)
         s->cpu_limit = reading->cpu_limit_millicores;
-    if (reading->memory_limit_bytes.known)
+    if (reading->memory_limit_bytes.known) {
         s->memory_limit = reading->memory_limit_bytes;
+        s->pod_memory_limit = reading->pod_memory_limit_bytes;
+    }
 }
 
 /* A summary with room for all of its parts. Each describe_*() attaches its part, if that was measured. */
@@ -258,6 +260,7 @@ static void describe_limits(const Summariser *s, Message *m) {
     wire__limits__init(m->container.limits = &m->limits);
     m->limits.cpu_millicores = MIN(s->cpu_limit.value, (uint64_t)INT64_MAX);
     m->limits.memory_bytes = MIN(s->memory_limit.value, (uint64_t)INT64_MAX);
+    m->limits.pod_memory_bytes = MIN(s->pod_memory_limit.value, (uint64_t)INT64_MAX);
 }
 
 static void describe_pressure(const Window *window, Message *m) {

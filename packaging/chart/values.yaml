@@ -15,6 +15,9 @@ compat: ""
 rbac:
   # Lets the built-in view role read AttunePolicies, and edit and admin write them.
   aggregateToDefaultRoles: true
+  # Kinds that policies may target besides the built-in ones; the aggregator gets to read them.
+  # For example [{apiGroup: argoproj.io, resources: [rollouts]}].
+  otherOwners: []
   # Each grants the rights that one feature needs. Turn off those that no policy uses.
   templatePersistence: true
   eviction: true

@@ -165,6 +165,7 @@ typedef struct {
     int desired, current, updated, ready, available;
     int64_t observed_generation;
     int partition;      /* StatefulSet */
+    Duration period;    /* CronJob: the longest time between two runs, or 0 */
     bool on_delete;     /* StatefulSet, DaemonSet: the update strategy */
     Selector *selector; /* NULL, which matches nothing, for a CronJob */
     size_t container_count;
@@ -174,6 +175,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, kube_object_unref)
 
 extern const KubeKind kube_deployments, kube_stateful_sets, kube_daemon_sets, kube_replica_sets, kube_jobs,
     kube_cron_jobs;
+
+/* Reads what it can from any kind that is shaped like a Deployment. A copy needs its three names. */
+extern const KubeKind kube_other_workloads;
+
+/* A new Workload of one replica and no template, for a pod that nothing controls. */
+Workload *workload_of_bare_pod(const Pod *pod);
+extern const KubeKind kube_bare_pods;
 
 /* Bare Metas: far smaller, and enough to follow owner references. */
 extern const KubeKind kube_replica_set_metadata, kube_job_metadata;

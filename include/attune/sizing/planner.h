@@ -16,9 +16,10 @@ typedef enum {
      * way, and for a critical pod the room on its node. */
     PURPOSE_REVERT,
     /* A pod under admission, or a template. Goals are exact, and target and step are the same. There is no
-     * node and no version to mind; a controlled memory limit rises to the usage floor if it must; a
-     * BestEffort pod may gain sizes; and the result is a valid pod, whose quota is not newly exceeded.
-     * A request that a template leaves to follow its limit is to be given as that limit. */
+     * version to mind, and of `node` only `allocatable`, which is the largest node's or 0; a controlled
+     * memory limit rises to the usage floor if it must; a BestEffort pod may gain sizes; and the result is a
+     * valid pod, whose quota is not newly exceeded. A request that a template leaves to follow its limit is
+     * to be given as that limit. */
     PURPOSE_NEW_POD,
 } Purpose;
 

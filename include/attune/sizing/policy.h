@@ -56,8 +56,9 @@ typedef enum {
 
 /* Exactly one of name and selector is set. */
 typedef struct {
-    const char *api_version; /* NULL stands for the built-in kind of that name */
-    const char *kind;        /* as the API spells it: "Deployment" */
+    const char *api_version;
+    const char *kind; /* as the API spells it: "Deployment" */
+    bool built_in;    /* the aggregator always watches that kind */
     const char *name;
     const json_t *selector; /* a LabelSelector with at least one term */
 } PolicyTarget;
@@ -149,6 +150,7 @@ typedef struct {
     double memory_gib_per_core; /* 0 unless memory is derived from CPU */
     BoostPolicy boost;
     HistoryPolicy history;
+    int minimum_runs; /* a Job's finished runs that are enough, however little time they cover */
     SourcePolicy source;
 
     Duration cooldown;
@@ -199,6 +201,19 @@ char *policy_ignored_fields(const Policy *policy);
 /* As the API spells them: "OneShot"; "prometheus". PROVIDER_AGENTS is "agents". */
 const char *mode_name(Mode mode);
 const char *provider_name(Provider provider);
+
+/* Of a kind that a policy may name without one, else NULL. */
+const char *built_in_api_version(const char *kind);
+
+/* Whether its pods run to an end, and so are sized only at creation. */
+static inline bool kind_is_job(const char *kind) {
+    return g_str_equal(kind, "Job") || g_str_equal(kind, "CronJob");
+}
+
+/* Of the policy's kind of target: runs for a Job, else steps of measured time. */
+static inline int policy_points_required(const Policy *policy) {
+    return kind_is_job(policy->target.kind) ? policy->minimum_runs : policy->history.minimum_data_points;
+}
 
 static inline bool mode_applies(Mode mode) {
     return mode != MODE_OBSERVE && mode != MODE_RECOMMEND;

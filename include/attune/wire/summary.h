@@ -51,6 +51,7 @@ typedef struct {
     Reading inactive_file_bytes;
     Reading totals[TOTAL_COUNT];
     Reading cpu_limit_millicores, memory_limit_bytes; /* a known 0 is "no limit" */
+    Reading pod_memory_limit_bytes;                   /* counts only beside the container's own */
 } SlowReading;
 
 typedef struct Summariser Summariser;

@@ -23,6 +23,11 @@ rules:
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
     verbs: [get, list, watch]
+  {{- range .Values.rbac.otherOwners }}
+  - apiGroups: [{{ quote .apiGroup }}]
+    resources: {{ toJson .resources }}
+    verbs: [list, watch]
+  {{- end }}
   - apiGroups: [attune.io]
     resources: [attunepolicies, attunedefaults, attunenamespacedefaults]
     verbs: [get, list, watch]

@@ -1,0 +1,153 @@
+#include "lib/kube/cron.h"
+
+#include <string.h>
+
+#define MINUTES_PER_DAY (24 * 60)
+/* Long enough to hold two leap days. */
+#define DAYS_SEARCHED (8 * 365 + 2)
+
+enum {
+    MINUTE,
+    HOUR,
+    DAY,
+    MONTH,
+    WEEKDAY,
+    FIELD_COUNT
+};
+
+static const struct {
+    int first, last;
+    const char *names; /* three letters each */
+} fields[FIELD_COUNT] = {
+    [MINUTE] = { 0, 59, "" },
+    [HOUR] = { 0, 23, "" },
+    [DAY] = { 1, 31, "" },
+    [MONTH] = { 1, 12, "janfebmaraprmayjunjulaugsepoctnovdec" },
+    [WEEKDAY] = { 0, 6, "sunmontuewedthufrisat" },
+};
+
+static const char *const shorthands[][2] = {
+    { "@hourly", "0 * * * *" },   { "@daily", "0 0 * * *" },   { "@midnight", "0 0 * * *" },
+    { "@weekly", "0 0 * * 0" },   { "@monthly", "0 0 1 * *" }, { "@yearly", "0 0 1 1 *" },
+    { "@annually", "0 0 1 1 *" },
+};
+
+typedef struct {
+    uint64_t values[FIELD_COUNT];
+    bool any[FIELD_COUNT]; /* written as a star */
+} Cron;
+
+/* These two move *text past what they read, and give -1 if there is nothing to read. */
+static int read_number(const char **text) {
+    if (!g_ascii_isdigit(**text))
+        return -1;
+
+    uint64_t number = g_ascii_strtoull(*text, (char **)text, 10);
+    return (int)MIN(number, 1000);
+}
+
+static int read_value(const char **text, int field) {
+    const char *names = fields[field].names;
+
+    for (const char *name = names; *name; name += 3) {
+        if (g_ascii_strncasecmp(*text, name, 3) == 0) {
+            *text += 3;
+            return fields[field].first + (int)(name - names) / 3;
+        }
+    }
+    return read_number(text);
+}
+
+static bool skip(const char **text, char c) {
+    bool found = **text == c;
+
+    *text += found;
+    return found;
+}
+
+/* "*", "5" or "1-5", each perhaps with a step. */
+static bool read_range(const char **text, int field, Cron *cron) {
+    bool star = skip(text, '*') || skip(text, '?');
+    int from = star ? fields[field].first : read_value(text, field);
+    int to = star || **text == '/' ? fields[field].last : from;
+
+    if (skip(text, '-'))
+        to = read_value(text, field);
+
+    int step = skip(text, '/') ? read_number(text) : 1;
+    if (from < fields[field].first || to < from || to > fields[field].last || step < 1)
+        return false;
+    for (int value = from; value <= to; value += step)
+        cron->values[field] |= UINT64_C(1) << value;
+    cron->any[field] |= star && step == 1;
+    return true;
+}
+
+static bool read_fields(const char *text, Cron *cron) {
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        text += strspn(text, " \t");
+        do {
+            if (!read_range(&text, field, cron))
+                return false;
+        } while (skip(&text, ','));
+    }
+    return !text[strspn(text, " \t")];
+}
+
+static bool has(const Cron *cron, int field, int value) {
+    return cron->values[field] >> value & 1;
+}
+
+static bool runs_on(const Cron *cron, const GDate *date) {
+    bool day = has(cron, DAY, g_date_get_day(date));
+    bool weekday = has(cron, WEEKDAY, (int)g_date_get_weekday(date) % 7);
+
+    /* If both are restricted, either will do. */
+    return has(cron, MONTH, g_date_get_month(date)) &&
+           (cron->any[DAY] || cron->any[WEEKDAY] ? day && weekday : day || weekday);
+}
+
+/* Over ascending numbers. */
+typedef struct {
+    bool started;
+    int first, last, longest;
+} Gaps;
+
+static void gaps_add(Gaps *gaps, int number) {
+    *gaps = gaps->started ? (Gaps){ true, gaps->first, number, MAX(gaps->longest, number - gaps->last) }
+                          : (Gaps){ true, number, number };
+}
+
+static Duration longest_gap(const Cron *cron) {
+    Gaps minutes = { 0 };
+    Gaps days = { 0 };
+    GDate date = { 0 };
+
+    for (int minute = 0; minute < MINUTES_PER_DAY; minute++)
+        if (has(cron, HOUR, minute / 60) && has(cron, MINUTE, minute % 60))
+            gaps_add(&minutes, minute);
+    g_date_set_dmy(&date, 1, G_DATE_JANUARY, 2024);
+    for (int day = 0; day < DAYS_SEARCHED; day++, g_date_add_days(&date, 1))
+        if (runs_on(cron, &date))
+            gaps_add(&days, day);
+
+    int overnight = days.longest * MINUTES_PER_DAY - (minutes.last - minutes.first);
+    return MINUTES(days.longest ? MAX(minutes.longest, overnight) : 0);
+}
+
+Duration cron_period(const char *schedule) {
+    Duration every = { 0 };
+    Cron cron = { 0 };
+
+    if (!schedule)
+        return every;
+    if (strchr(schedule, '=')) /* a leading time zone */
+        schedule += strcspn(schedule, " ");
+    schedule += strspn(schedule, " ");
+    if (g_str_has_prefix(schedule, "@every ") && duration_parse(schedule + strlen("@every "), &every, NULL))
+        return (Duration){ CLAMP(every.usec, 0, DAYS_SEARCHED * USEC_PER_DAY) };
+    for (size_t i = 0; i < G_N_ELEMENTS(shorthands); i++)
+        if (g_str_equal(schedule, shorthands[i][0]))
+            schedule = shorthands[i][1];
+    return read_fields(schedule, &cron) ? longest_gap(&cron) : (Duration){ 0 };
+}
