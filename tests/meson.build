@@ -1,3 +1,4 @@
+subdir('fuzz')
 subdir('unit')
 executable('kube-probe', 'cluster/kube_probe.c', dependencies: kube)
 subdir('bench')

@@ -64,8 +64,8 @@ bool value_from_whole(Kind kind, __int128 whole, Value *ret, GError **error) {
 }
 
 bool value_from_real(Kind kind, long double real, Value *ret, GError **error) {
-    if (!isfinite(real))
-        return error_set(error, ERROR_INVALID, "%s must be finite", kind_name(kind));
+    if (isnan(real))
+        return error_set(error, ERROR_INVALID, "NaN cannot be %s", kind_name(kind));
     return fabsl(real) < 0x1p100L ? value_from_whole(kind, (__int128)real, ret, error)
                                   : overflow(kind, error);
 }

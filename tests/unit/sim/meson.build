@@ -1,0 +1,6 @@
+unit_tests += {
+    'expr': [sim_usage, yaml],
+    'expr_properties': [sim_usage, fuzz_expression],
+    'trace': [sim_trace],
+    'usage': [sim_usage, yaml],
+}
