@@ -66,3 +66,7 @@ const char *result_name(Result result);
 static inline bool result_succeeded(Result result) {
     return result == RESULT_APPLIED || result == RESULT_UNCONFIRMED;
 }
+
+static inline bool result_keeps_sizes(Result result) {
+    return result_succeeded(result) || result == RESULT_NOT_IN_CGROUP;
+}

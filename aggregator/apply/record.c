@@ -71,6 +71,7 @@ Record *record_parse(const char *annotation) {
         .policy = g_strdup(json_string_at(doc, "policy")),
         .workload = g_strdup(json_string_at(doc, "workload")),
         .generation = json_int_at(doc, "generation", 0),
+        .applied_generation = json_int_at(doc, "appliedGeneration", 0),
         .deed = deed_named(json_string_at(doc, "deed")),
         .started = json_time_at(doc, "started"),
         .result = g_strdup(json_string_at(doc, "result")),
@@ -141,6 +142,8 @@ char *record_to_text(const Record *record) {
     json_put(doc, "workload", json_string(record->workload));
     if (record->generation)
         json_put(doc, "generation", json_integer(record->generation));
+    if (record->applied_generation)
+        json_put(doc, "appliedGeneration", json_integer(record->applied_generation));
     return json_to_text(doc);
 }
 
@@ -196,9 +199,11 @@ void record_unwatch(RecordedContainer *container) {
 void record_close(Record *record, Result result, WallTime now) {
     g_free(record->result);
     record->result = g_strdup(result_name(result));
-    if (result_succeeded(result) || result == RESULT_NOT_IN_CGROUP) {
-        if (record->deed == DEED_RESIZE)
+    if (result_keeps_sizes(result)) {
+        if (record->deed == DEED_RESIZE) {
             record->applied = now;
+            record->applied_generation = record->generation;
+        }
         return;
     }
     for (size_t i = 0; i < record->containers->len; i++) {

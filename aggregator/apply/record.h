@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     char *policy, *workload;
-    int64_t generation; /* of the policy, at the latest ordinary resize */
+    int64_t generation, applied_generation; /* of the policy, at `started` and at `applied` */
     Deed deed;
     WallTime started;
     char *result;                   /* NULL while the resize is an intent or under way */

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     Backoff after_race, after_refusal;
     MonoTime until;
-    bool urgent; /* the last attempt was */
+    bool urgent, timed_out; /* the last attempt */
 } Rest;
 
 struct Resizer {
@@ -159,6 +159,8 @@ static void write_record(Operation *op, WallTime resized_at) {
 
     if (op->seen.machine.step == STEP_RECORD_RESULT) {
         json_put(metadata, "uid", json_string(meta->uid));
+        if (op->seen.record->deed == DEED_BOOST && !result_keeps_sizes(op->seen.machine.result))
+            json_object_set_new(json_at(metadata, "annotations"), BOOST_STAMP, json_null());
     } else {
         json_put(metadata, "resourceVersion", json_string(meta->resource_version));
         json_object_update(json_at(metadata, "annotations"), op->seen.annotations);
@@ -191,7 +193,10 @@ static Got plan(Operation *op) {
 /* Counted from the record, so that a restart does not renew it. */
 static void set_kubelet_deadline(Operation *op) {
     Duration spent = wall_between(op->seen.record->started, clock_wall(op->resizer->app->clock));
-    Duration allowed = op->seen.pod->resize.deferred.present ? op->options.room_timeout : KUBELET_DEADLINE;
+    Duration allowed = op->seen.deferred.usec ? op->options.room_timeout : (Duration){ 0 };
+
+    if (!op->seen.pod->resize.deferred.present)
+        allowed.usec += KUBELET_DEADLINE.usec;
 
     timer_set(op->deadline, (Duration){ allowed.usec - MAX(spent.usec, 0) });
 }
@@ -258,7 +263,12 @@ static void rest_after(Resizer *resizer, const Resize *resize) {
         g_hash_table_insert(resizer->rests, g_strdup(pod->meta.uid), rest);
     }
 
-    bool refused = result == RESULT_REFUSED || result == RESULT_NOT_IN_CGROUP;
+    /* After a first time-out, or an ordinary size that is infeasible, the next plan will be a different one.
+     */
+    bool refused = result == RESULT_REFUSED || result == RESULT_NOT_IN_CGROUP ||
+                   (result == RESULT_TIMED_OUT && rest->timed_out) ||
+                   (result == RESULT_INFEASIBLE && resize->record->deed == DEED_REVERT);
+    rest->timed_out = result == RESULT_TIMED_OUT;
     rest->urgent = resize->urgent;
     rest->until = mono_add(clock_mono(resizer->app->clock),
                            backoff_next(refused ? &rest->after_refusal : &rest->after_race));
@@ -382,8 +392,8 @@ static void adopt_orphans(void *data) {
 
     for (const Pod *pod = NULL; (pod = kube_iter_next(&pods));)
         if (record_looks_open(labels_get(&pod->meta.annotations, RECORD_ANNOTATION)) &&
-            !pod_is_finished(pod) && !resizer_find(resizer, pod) && !resizer_rest(resizer, pod, false).usec &&
-            !guards_forbid(resizer->app->guards))
+            !pod_is_finished(pod) && !pod->meta.deleting && !resizer_find(resizer, pod) &&
+            !resizer_rest(resizer, pod, false).usec && !guards_forbid(resizer->app->guards))
             resizer_start(resizer, pod, &(ResizeOptions){ &nobody, NULL, KUBELET_DEADLINE });
     timer_set(resizer->orphan_timer, ORPHAN_INTERVAL);
 }

@@ -14,8 +14,7 @@ static void enter_change(const Situation *situation, const Plan *plan, Deed deed
     record_open(record, deed, run_name(run), clock_wall(run->app->clock));
     g_free(record->workload);
     record->workload = g_strdup(target_name(situation->target));
-    if (deed == DEED_RESIZE)
-        record->generation = run->object->meta.generation;
+    record->generation = run->object->meta.generation;
 
     for (size_t i = 0; i < plan->count; i++) {
         const Container *container = &situation->pod->containers[i];

@@ -14,6 +14,18 @@ bool boost_protects(const Situation *situation) {
     return still_before(run, wall_add(since, run->policy->boost.duration));
 }
 
+/* What a boost's end must not go under, because the ordinary path could not either. */
+static Amount floor_after_boost(const Situation *situation, const Advice *advice) {
+    const Target *target = situation->target;
+    const RecordedContainer *recorded = record_container(situation->record, advice->name);
+    bool boosted_live = recorded && situation->record->deed == DEED_BOOST && recorded_change(recorded);
+
+    if (!target->request_held_by[RESOURCE_CPU] && !target->blocked_by &&
+        !guards_stop_decreases(target->run->app->guards))
+        return 0;
+    return (boosted_live ? recorded->from : advice->declared).of[RESOURCE_CPU].request;
+}
+
 static Plan *plan_cpu(const Situation *situation, Purpose purpose) {
     g_auto(Question) question = question_for(situation, purpose);
 
@@ -25,6 +37,11 @@ static Plan *plan_cpu(const Situation *situation, Purpose purpose) {
             continue;
 
         Amount request = advice->recommended.of[RESOURCE_CPU].request;
+        if (purpose != PURPOSE_BOOST) {
+            Amount floor = floor_after_boost(situation, advice);
+
+            request = MAX(request, floor);
+        }
         /* An increase is the ordinary path's business, with its budgets. */
         bool known = purpose == PURPOSE_BOOST || request < container->live.of[RESOURCE_CPU].request;
         container->goal[RESOURCE_CPU] = (Goal){ known, true, request, advice->declared.of[RESOURCE_CPU] };
@@ -61,7 +78,7 @@ static Decision end_boost(const Situation *situation) {
 static Decision begin_boost(const Situation *situation) {
     const Target *target = situation->target;
 
-    if (target->blocked_by || pod_state_hold(situation->pod) ||
+    if (target->blocked_by || target->request_held_by[RESOURCE_CPU] || pod_state_hold(situation->pod) ||
         (!canary_is_promoted(target) && !canary_includes(target, situation->pod, situation->record)))
         return (Decision){ ACT_NONE };
 

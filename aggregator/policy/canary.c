@@ -21,11 +21,17 @@ bool canary_all_promoted(const PolicyRun *run) {
     return true;
 }
 
-/* Resized under this generation of the policy, and since the last revert. */
+static bool counts(const Target *target, int64_t generation, WallTime time) {
+    return generation == target->canary.generation && time.usec > target->memo.reverted.usec &&
+           time.usec > target->run->object->meta.created.usec;
+}
+
+/* Resized, or being resized, under this generation of this policy and since the last revert. */
 static bool has_gone_first(const Target *target, const Record *record) {
     return g_strcmp0(record->policy, run_name(target->run)) == 0 &&
-           record->generation == target->canary.generation &&
-           (record_is_open(record) ? record->started : record->applied).usec > target->memo.reverted.usec;
+           (counts(target, record->applied_generation, record->applied) ||
+            (record_is_open(record) && record->deed == DEED_RESIZE &&
+             counts(target, record->generation, record->started)));
 }
 
 bool canary_includes(const Target *target, const Pod *pod, const Record *record) {

@@ -149,6 +149,8 @@ static Reason pod_hold(const Situation *situation, Act act) {
 
     if (state)
         return state;
+    if (situation->node && !situation->node->ready)
+        return REASON_NODE_NOT_READY;
     if (!canary_is_promoted(target) && target->canary.vacancies <= 0 &&
         !canary_includes(target, situation->pod, situation->record))
         return REASON_CANARY;

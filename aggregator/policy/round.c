@@ -169,9 +169,11 @@ static Round take_stock(Target *target) {
 
     target->resizing = 0;
     for (size_t i = 0; i < target->pods->len; i++) {
-        const Resize *resize = resizer_find(target->run->app->resizer, target->pods->pdata[i]);
+        const Pod *pod = target->pods->pdata[i];
+        const Resize *resize = resizer_find(target->run->app->resizer, pod);
         const Record *record = target->records->pdata[i];
-        bool open = (resize && resize->has_turn) || (record_is_open(record) && record->deed == DEED_RESIZE);
+        bool open = (resize && resize->has_turn) ||
+                    (record_is_open(record) && record->deed == DEED_RESIZE && !pod->meta.deleting);
 
         /* One that the kubelet has stalled gives up its slot, so that a full node does not stop the rest. */
         target->resizing += open && !(resize && resize->stalled);

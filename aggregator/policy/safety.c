@@ -1,5 +1,6 @@
 #include "aggregator/policy/safety.h"
 
+#include "aggregator/apply/progress.h"
 #include "aggregator/apply/tracking.h"
 #include "aggregator/guard/guards.h"
 #include "aggregator/ingest/admit.h"
@@ -10,7 +11,7 @@
 
 /* A container's quota counters when the judging of its throttling began. */
 typedef struct {
-    WallTime period_end;
+    WallTime period_end, taken;
     uint64_t periods, throttled_periods;
     bool deferral_counted;
 } Baseline;
@@ -45,7 +46,9 @@ static Baseline *baseline_of(const Situation *situation, const Container *contai
     if (record_is_open(situation->record) ||
         still_before(situation->target->run, (WallTime){ end.usec - THROTTLE_WINDOW.usec }))
         return NULL;
-    baseline = g_memdup2(&(Baseline){ end, live->periods, live->throttled_periods }, sizeof *baseline);
+    baseline = g_memdup2(&(Baseline){ end, clock_wall(situation->target->run->app->clock), live->periods,
+                                      live->throttled_periods },
+                         sizeof *baseline);
     g_hash_table_insert(baselines, g_strdup(container->id), baseline);
     return baseline;
 }
@@ -58,16 +61,21 @@ static Observation observe(const Situation *situation, const Container *containe
     Baseline *baseline =
         live && cpu_limit_was_lowered(container, recorded) ? baseline_of(situation, container, live) : NULL;
     Observation observation = { period_is_over(situation) };
+    Duration patience = { 2 * admit_report_interval(app->admit, situation->pod->node).usec };
 
+    /* A process that has just started has yet to hear from the agent. */
+    if (!live && cpu_limit_was_lowered(container, recorded) &&
+        still_before(target->run, wall_add(app->started, patience)))
+        observation.period_over = false;
     if (!baseline || live->periods < baseline->periods)
         return observation;
     observation.periods = live->periods - baseline->periods;
     observation.throttled_periods = live->throttled_periods - baseline->throttled_periods;
 
     /* A period shorter than the agent's reports needs one more of them. */
-    Duration interval = admit_report_interval(app->admit, situation->pod->node);
+    WallTime due = { MAX(baseline->period_end.usec, baseline->taken.usec) };
     if (observation.period_over && !observation.periods &&
-        still_before(target->run, wall_add(baseline->period_end, (Duration){ 2 * interval.usec }))) {
+        still_before(target->run, wall_add(due, patience))) {
         observation.period_over = false;
         if (!baseline->deferral_counted)
             metrics_add(app->metrics, METRIC_THROTTLE_DEFERRED,
@@ -86,6 +94,10 @@ static RecordedContainer *watched(const Record *record, const Container *contain
 static const char *verdict_for(const Situation *situation, const Container *container) {
     const RecordedContainer *recorded = watched(situation->record, container);
 
+    /* A verdict stands until its revert is written; the evidence may have died with an earlier process. */
+    if (recorded && recorded->reverted && recorded_change(recorded) && record_is_open(situation->record) &&
+        !spec_has_intent(situation->pod, situation->record))
+        return recorded->reverted;
     if (!recorded || recorded->reverted || !situation->target->run->policy->auto_revert)
         return NULL;
     return verdict_on(situation->pod, container, recorded, observe(situation, container, recorded));
@@ -214,16 +226,21 @@ void safety_watch(const Record *record, RecordedContainer *recorded, const Conta
 void safety_enter_revert(const Situation *situation, const Plan *plan, Record *record) {
     const PolicyRun *run = situation->target->run;
     const Pod *pod = situation->pod;
-    g_autofree const char **verdicts = g_new(const char *, pod->container_count);
+    g_autofree char **verdicts = g_new(char *, pod->container_count);
 
     /* Opening the record starts a new observation as far as the verdicts can tell, so they come first. */
     for (size_t i = 0; i < pod->container_count; i++)
-        verdicts[i] = verdict_for(situation, &pod->containers[i]);
+        verdicts[i] = g_strdup(verdict_for(situation, &pod->containers[i]));
     record_open(record, DEED_REVERT, run_name(run), clock_wall(run->app->clock));
-    for (size_t i = 0; i < pod->container_count; i++)
-        if (verdicts[i])
-            record_add(record, pod->containers[i].name, &pod->containers[i].spec, &plan->containers[i].step)
-                ->reverted = g_strdup(verdicts[i]);
+    for (size_t i = 0; i < pod->container_count; i++) {
+        if (!verdicts[i])
+            continue;
+
+        RecordedContainer *recorded =
+            record_add(record, pod->containers[i].name, &pod->containers[i].spec, &plan->containers[i].step);
+        g_free(recorded->reverted);
+        recorded->reverted = verdicts[i];
+    }
 }
 
 bool safety_enter_release(const Situation *situation, Record *record) {

@@ -60,6 +60,7 @@ static const ReasonInfo reasons[REASON_COUNT] = {
                                      WARNING("ResizeSkipped") },
     [REASON_STATIC_POD] = { "StaticPod", "a static pod is sized by its file on the node" },
     [REASON_NOT_RUNNING] = { "NotRunning", "the pod is not running" },
+    [REASON_NODE_NOT_READY] = { "NodeNotReady", "the pod's node is not ready" },
     [REASON_RESIZE_IN_PROGRESS] = { "ResizeInProgress", "a resize is under way" },
     [REASON_DEFERRED] = { "Deferred", "the kubelet has no room for the resize yet",
                           WARNING("ResizeSkipped") },
