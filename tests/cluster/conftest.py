@@ -13,7 +13,6 @@ from lab.release import grant_access
 from lab.simulation import USAGE_CRDS
 from lab.support import run
 from simulator_process import Simulator
-from stand_in_nodes import StandInNodes
 from world import World
 
 
@@ -76,11 +75,10 @@ def sim(request, build_dir, control_plane, usage_crds, namespace, tmp_path):
 
 
 @pytest.fixture
-def world(control_plane, namespace, aggregator, wire):
+def world(control_plane, namespace, aggregator, sim, wire):
     """A world.World."""
-    with contextlib.closing(StandInNodes(control_plane.kube, namespace, aggregator, wire)) as nodes:
-        with contextlib.closing(World(control_plane, namespace, aggregator, nodes)) as made:
-            yield made
+    with contextlib.closing(World(control_plane, namespace, aggregator, sim, wire)) as made:
+        yield made
 
 
 @pytest.fixture

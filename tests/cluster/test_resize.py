@@ -194,7 +194,7 @@ def test_an_idle_sidecar_goes_to_the_minimum_and_its_sibling_is_still_sized(worl
 
 def test_a_mirror_pod_is_never_patched_even_if_a_workload_adopts_it(world):
     mirror = {"kubernetes.io/config.mirror": "hash", "kubernetes.io/config.hash": "hash"}
-    container = {"name": "app", "image": "stand-in", "resources": {"requests": {"cpu": "100m"}}}
+    container = {"name": "app", "image": "simulated", "resources": {"requests": {"cpu": "100m"}}}
     world.kube.create({"apiVersion": "v1", "kind": "Pod",
                        "metadata": {"name": "static", "annotations": mirror, "labels": {"app": "web"}},
                        "spec": {"nodeName": world.add_node(), "tolerations": [{"operator": "Exists"}],

@@ -1,4 +1,4 @@
-"""One test's view of the cluster: a namespace, its nodes, and the workloads and policies in it.
+"""One test's view of the cluster: a namespace, its simulated nodes, and its workloads and policies.
 
 Resources and usage are dictionaries of quantities, {"cpu": "250m", "memory": "64Mi"}. Usage may also have
 "cache", memory that is charged to the container but is not in its working set.
@@ -8,7 +8,9 @@ import json
 
 from aggregator_process import USER
 from lab.support import wait_for
-from stand_in_nodes import ANSWERS, POOL_LABEL, WORKLOAD_LABEL, amount
+from pod_script import WORKLOAD_LABEL, PodScript
+from simulator_process import PREFIX
+from stand_in_agent import StandInAgent, amount
 
 __all__ = ["World", "amount", "merged", "pinned"]
 
@@ -16,6 +18,14 @@ API_VERSION = "attune.io/v1alpha1"
 REQUESTS = {"cpu": "500m", "memory": "256Mi"}
 USAGE = {"cpu": "100m", "memory": "64Mi"}
 QUICK = {"metricsSource": {"queryStep": "1s", "minimumDataPoints": 2}, "updateStrategy": {"cooldown": "1s"}}
+
+# From the words of tests to those of the simulator's annotations.
+USAGE_KEYS = {"cpu": "usage-cpu", "memory": "usage-memory", "cache": "page-cache"}
+ANSWERS = {"enact": None, "pretend": "no-cgroup", "withhold": "ignored", "stall": "stuck",
+           "defer": "deferred", "refuse": "infeasible", "fail": "error"}
+POD_FAULTS = {"not_ready": "not-ready", "crash_loop": "crash-loop", "silent": "unmeasurable"}
+NODE_FAULTS = {"not_ready": "node-not-ready", "crash_loop": "crash-loop", "silent": "silent-agent"}
+PRESSURES = {"memory_pressure": "memory", "disk_pressure": "disk", "pid_pressure": "pid"}
 
 
 def merged(base, changes):
@@ -32,17 +42,20 @@ def pinned(size, **more):
 
 
 class World:
-    def __init__(self, control_plane, namespace, aggregator, nodes):
+    def __init__(self, control_plane, namespace, aggregator, sim, wire):
         self.kube = control_plane.kube
         self.namespace = namespace
         self._control_plane = control_plane
         self._aggregator = aggregator
-        self._nodes = nodes
+        self._sim = sim
+        self._agent = StandInAgent(self.kube, aggregator, wire)
         self._cluster_defaults = set()
         self.add_node()
+        self._script = PodScript(self.kube, namespace, sim)
 
     def close(self):
         """Removes at once what the next test's aggregator would act on."""
+        self._script.close()
         for name in self._cluster_defaults:
             self.kube.delete("AttuneDefaults", name)
         for policy in self.kube.list("AttunePolicy", self.namespace):
@@ -51,12 +64,13 @@ class World:
             self.kube.delete("AttunePolicy", name, self.namespace)
 
     def wait_for(self, condition, what, timeout=60):
-        """Like lab.support.wait_for, but gives up at once if the aggregator or the nodes have died."""
+        """Like lab.support.wait_for, but gives up at once if the aggregator or the simulator has died."""
         __tracebackhide__ = True
 
         def checked():
             self._aggregator.check_alive()
-            self._nodes.check()
+            self._sim.check_alive()
+            self._script.check()
             return condition()
 
         return wait_for(checked, what, timeout)
@@ -65,7 +79,7 @@ class World:
 
     def add_node(self, **capacity):
         """Returns its name. There is one from the start, with 8 CPUs and 32Gi."""
-        return self._nodes.add(capacity)
+        return self._sim.add_node(**capacity)
 
     def deployment(self, name="web", replicas=1, requests=REQUESTS, limits=None, usage=USAGE, **options):
         return self.workload("Deployment", name, replicas, requests, limits, usage, **options)
@@ -73,52 +87,111 @@ class World:
     def workload(self, kind, name="web", replicas=1, requests=REQUESTS, limits=None, usage=USAGE,
                  containers=("app",), sidecars=(), metadata=None):
         """A Deployment, StatefulSet or DaemonSet whose containers are all alike. Returns once it is up."""
-        labels = {WORKLOAD_LABEL: name}
-        common = {"image": "stand-in", "resources": {"requests": requests or {}, "limits": limits or {}}}
-        pod = {
-            "containers": [common | {"name": each} for each in containers],
-            "initContainers": [common | {"name": each, "restartPolicy": "Always"} for each in sidecars],
-            "nodeSelector": {POOL_LABEL: self.namespace},
-            "tolerations": [{"operator": "Exists"}],
-            "terminationGracePeriodSeconds": 0,
-        }
-        template = {"metadata": {"labels": labels}, "spec": pod}
-        spec = {"selector": {"matchLabels": labels}, "template": template}
+        template = self._template(name, requests, limits, usage, containers, sidecars)
+        spec = {"selector": {"matchLabels": template["metadata"]["labels"]}, "template": template}
         if kind == "DaemonSet":
-            replicas = len(self._nodes.names)
+            replicas = len(self._sim.nodes())
         else:
             spec["replicas"] = replicas
         if kind == "StatefulSet":
             spec["podManagementPolicy"] = "Parallel"
 
-        self._nodes.usage[name] = dict.fromkeys([*containers, *sidecars], usage)
-        metadata = merged({"name": name, "namespace": self.namespace, "labels": labels}, metadata or {})
-        self.kube.create({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec})
+        self._create_workload("apps/v1", kind, name, spec, metadata)
         count = "numberAvailable" if kind == "DaemonSet" else "availableReplicas"
         self.wait_for(lambda: self.kube.get(kind, name, self.namespace)["status"].get(count, 0) == replicas,
                       f"{kind} {name} to be available")
+        self._script.set(name, {})
+        return name
+
+    def job(self, name="batch", metadata=None, **options):
+        """A Job of one pod, which runs for `run_time`. Takes the options of `workload`; returns at once."""
+        return self._create_workload("batch/v1", "Job", name, self._job_spec(name, **options), metadata)
+
+    def cron_job(self, name="batch", metadata=None, **options):
+        """Like `job`, but suspended: `run_cron_job` starts each run."""
+        spec = {"schedule": "@yearly", "suspend": True,
+                "jobTemplate": {"spec": self._job_spec(name, **options)}}
+        return self._create_workload("batch/v1", "CronJob", name, spec, metadata)
+
+    def run_cron_job(self, name="batch"):
+        """Starts a Job as the CronJob's controller would, and returns its name."""
+        cron_job = self.kube.get("CronJob", name, self.namespace)
+        owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": name,
+                 "uid": cron_job["metadata"]["uid"], "controller": True}
+        job = {"apiVersion": "batch/v1", "kind": "Job", "spec": cron_job["spec"]["jobTemplate"]["spec"],
+               "metadata": {"generateName": f"{name}-", "ownerReferences": [owner]}}
+        return self.kube.create(job, self.namespace)["metadata"]["name"]
+
+    def _job_spec(self, name, run_time="1h", requests=REQUESTS, limits=None, usage=USAGE, containers=("app",),
+                  sidecars=()):
+        template = self._template(name, requests, limits, usage, containers, sidecars)
+        return {"template": merged(template, {"metadata": {"annotations": {f"{PREFIX}run-time": run_time}},
+                                              "spec": {"restartPolicy": "Never"}})}
+
+    def _template(self, name, requests, limits, usage, containers, sidecars):
+        for container in (*containers, *sidecars):
+            self.use(name, usage, container)
+        common = {"image": "simulated", "resources": {"requests": requests or {}, "limits": limits or {}}}
+        pod = {
+            "containers": [common | {"name": each} for each in containers],
+            "initContainers": [common | {"name": each, "restartPolicy": "Always"} for each in sidecars],
+            "terminationGracePeriodSeconds": 0,
+        }
+        return {"metadata": {"labels": {WORKLOAD_LABEL: name}}, "spec": pod | self._sim.placement}
+
+    def _create_workload(self, api_version, kind, name, spec, metadata):
+        metadata = merged({"name": name, "labels": {WORKLOAD_LABEL: name}}, metadata or {})
+        self.kube.create({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec},
+                         self.namespace)
         return name
 
     def use(self, name, usage, container="app"):
-        """Sets the usage of a workload, or of one pod. None makes the container unmeasurable."""
-        self._nodes.usage[name] = self._nodes.usage.get(name, {}) | {container: usage}
+        """Sets the usage of a workload, or of one pod. None makes the container unmeasurable.
+
+        Usage over the memory limit is an OOM kill, and usage over the CPU limit is throttled.
+        """
+        self._script.set(name, {f"{key}.{container}": (usage or {}).get(resource)
+                                for resource, key in USAGE_KEYS.items()})
 
     def backfill(self, name, seconds, age=0, usage=None):
         """Reports past usage of a workload. Data keeps the step in force, so make the policy first."""
-        self._nodes.backfill(name, usage, seconds, age)
+        for pod in self.pods(name):
+            containers = pod["spec"]["containers"] + pod["spec"].get("initContainers", [])
+            self._agent.report(pod, {each["name"]: usage or self._usage_of(pod, each["name"])
+                                     for each in containers}, seconds, age)
+
+    def _usage_of(self, pod, container):
+        annotations = self._script.annotations_of(pod)
+        return {resource: quantity for resource, key in USAGE_KEYS.items()
+                if (quantity := annotations.get(f"{key}.{container}"))}
 
     def answer_resizes(self, name, answer):
-        """What the kubelet does from now on for a workload or one pod: a key of stand_in_nodes.ANSWERS."""
-        assert answer in ANSWERS
-        self._nodes.answers[name] = answer
+        """What the kubelet does from now on for a workload or one pod: a key of ANSWERS."""
+        self._script.set(name, {"resize": ANSWERS[answer]})
 
     def fault(self, name, kind, value=True):
         """Gives a workload, a pod or a node a fault, or with False takes it away.
 
-        Workloads and pods: "not_ready", "crash_loop", "silent". Nodes: "not_ready", "silent",
-        "memory_pressure", "disk_pressure", "pid_pressure".
+        The kinds are the keys of POD_FAULTS and PRESSURES. Pressure is always a node's: for a workload or a
+        pod, that of the nodes where it runs now.
         """
-        raise NotImplementedError(f"the stand-in nodes cannot set {kind}={value} on {name}")
+        is_node = name in self._sim.nodes()
+        if kind in PRESSURES:
+            for node in [name] if is_node else self._nodes_of(name):
+                self._press(node, PRESSURES[kind], value)
+        elif is_node:
+            self._sim.annotate("Node", name, None, {NODE_FAULTS[kind]: "true" if value else None})
+        else:
+            self._script.set(name, {POD_FAULTS[kind]: "true" if value else None})
+
+    def _nodes_of(self, name):
+        pods = self.pods(name) or [self.kube.get("Pod", name, self.namespace)]
+        return {pod["spec"]["nodeName"] for pod in pods}
+
+    def _press(self, node, pressure, value):
+        before = self.kube.get("Node", node)["metadata"]["annotations"].get(f"{PREFIX}pressure", "")
+        after = set(before.split(",")) - {"", pressure} | ({pressure} if value else set())
+        self._sim.annotate("Node", node, None, {"pressure": ",".join(sorted(after)) or None})
 
     def pods(self, name="web"):
         pods = self.kube.list("Pod", self.namespace, labels=f"{WORKLOAD_LABEL}={name}")
