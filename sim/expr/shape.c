@@ -47,7 +47,7 @@ static const Shape resources = OBJECT("resources",
     { "requests limits ", &resource_list },
     { "claims ", LIST });
 
-static const Shape variable = OBJECT("an environment variable",
+static const Shape env_var = OBJECT("an environment variable",
     { "name value ", STRING },
     { "valueFrom ", MAP });
 
@@ -55,7 +55,7 @@ static const Shape container = OBJECT("a container",
     { "name image imagePullPolicy workingDir restartPolicy ", STRING },
     { "terminationMessagePath terminationMessagePolicy ", STRING },
     { "resources ", &resources },
-    { "env ", LIST_OF(&variable) },
+    { "env ", LIST_OF(&env_var) },
     { "command args ports envFrom resizePolicy restartPolicyRules volumeMounts volumeDevices ", LIST },
     { "livenessProbe readinessProbe startupProbe lifecycle securityContext ", MAP },
     { "stdin stdinOnce tty ", BOOL });
@@ -132,8 +132,8 @@ const Shape *shape_of_kind(Kind kind) {
     return &plain[kind];
 }
 
-const Shape *shape_of_variable(ExprVariable which) {
-    return which == EXPR_POD ? &pod : which == EXPR_NODE ? &node : &container;
+const Shape *shape_of_variable(ExprVariable variable) {
+    return variable == EXPR_POD ? &pod : variable == EXPR_NODE ? &node : &container;
 }
 
 static const Shape *find_field(const Shape *shape, const char *name) {

@@ -141,8 +141,10 @@ static bool compare(Operator op, const Value *a, const Value *b, Value *ret, GEr
         x = a->kind != b->kind;
     } else if (a->kind != b->kind || a->kind == KIND_NULL || a->kind > KIND_STRING) {
         return mismatch(op, a, b, error);
+    } else if (a->kind == KIND_STRING) {
+        x = g_strcmp0(a->string, b->string);
     } else {
-        x = a->kind == KIND_STRING ? strcmp(a->string, b->string) : (long double)(a->whole - b->whole);
+        x = (long double)(a->whole - b->whole);
     }
 
     const bool outcomes[] = {

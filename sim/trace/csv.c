@@ -79,10 +79,11 @@ static char *unquote(CsvReader *reader) {
     char *out = reader->cursor;
 
     for (char *in = out + 1; *in; in++) {
-        if (*in == '"' && *++in != '"') {
-            reader->cursor = in;
+        if (*in == '"' && in[1] != '"') {
+            reader->cursor = in + 1;
             return out;
         }
+        in += *in == '"'; /* two stand for one */
         reader->next_line += *in == '\n';
         *out++ = *in;
     }

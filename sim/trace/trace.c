@@ -264,6 +264,18 @@ static bool finish_series(TraceSeries *series, unsigned *line, GError **error) {
     return true;
 }
 
+/* "web" and "Web" are more likely one workload, mistyped, than two. */
+static bool check_spelling(GHashTable *seen, TraceSeries *series, unsigned *line, GError **error) {
+    g_autofree char *plain = g_utf8_normalize(series->name, -1, G_NORMALIZE_ALL);
+    g_autofree char *folded = g_utf8_casefold(plain, -1);
+    const char *other = g_hash_table_lookup(seen, folded);
+
+    *line = row_at(series, 0)->line;
+    g_hash_table_insert(seen, g_steal_pointer(&folded), series->name);
+    return !other ||
+           error_set(error, ERROR_INVALID, "workload: \"%s\" is also spelt \"%s\"", series->name, other);
+}
+
 static void free_series(void *data) {
     TraceSeries *series = data;
 
@@ -274,17 +286,20 @@ static void free_series(void *data) {
 
 /* After an error, table->csv.line is the line at fault. */
 static bool read_table(Trace *trace, Table *table, GError **error) {
+    g_autoptr(GHashTable) spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
     if (!read_header(table, error))
         return false;
     while (*table->csv.cursor) {
         if (!csv_read_row(&table->csv, table->cells, error) || !add_row(trace, table, error))
             return false;
     }
-    g_ptr_array_sort(trace->series, compare_series);
     for (size_t i = 0; i < trace->series->len; i++) {
-        if (!finish_series(trace->series->pdata[i], &table->csv.line, error))
+        if (!check_spelling(spellings, trace->series->pdata[i], &table->csv.line, error) ||
+            !finish_series(trace->series->pdata[i], &table->csv.line, error))
             return false;
     }
+    g_ptr_array_sort(trace->series, compare_series);
     return trace->series->len > 0 || error_set(error, ERROR_INVALID, "no rows follow the header");
 }
 

@@ -28,7 +28,7 @@ typedef struct {
  * telling which containers it meant, it has one group that gives every container that fault. */
 UsageObject *usage_object_new(UsageKind kind, const char *namespace, const char *name, json_t *spec,
                               GString *faults);
-void usage_object_free(void *object);
+void usage_object_free(void *data);
 
 /* NULL if the object does not select the pod, or has no group for the container. */
 const UsageGroup *usage_object_group(const UsageObject *object, const UsageQuery *query);

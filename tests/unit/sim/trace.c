@@ -40,6 +40,7 @@ static const Text faults[] = {
     { "t.csv:4: cpu_cores: \"-1\" is negative", CLEAN "180,web,-1,1\n" },
     { "t.csv:4: cpu_cores: \"1e300\" is too large", CLEAN "180,web,1e300,1\n" },
     { "t.csv:4: memory_bytes: write \"524.288\" without", CLEAN "180,web,1,524.288\n" },
+    { "t.csv:4: workload: \"Web\" is also spelt \"web\"", CLEAN "180,Web,1,1\n" },
     { "t.csv:4: workload: the name is empty", CLEAN "180,,1,1\n" },
     { "t.csv:4: timestamp: \"01/02/2026\" is neither", CLEAN "01/02/2026,web,1,1\n" },
     { "t.csv:4: timestamp: \"1767226200000\" is out of range", CLEAN "1767226200000,web,1,1\n" },
