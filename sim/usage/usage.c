@@ -44,13 +44,12 @@ static char *pod_key(const char *namespace, const char *name) {
 
 bool usage_set_put(UsageSet *set, UsageKind kind, const json_t *object, GError **error) {
     const char *name = json_string_at(object, "metadata.name");
-    const char *namespace = json_string_at(object, "metadata.namespace");
+    const char *given = json_string_at(object, "metadata.namespace");
+    const char *namespace = given && *given ? given : "default";
     g_autoptr(GString) faults = g_string_new(NULL);
 
     if (!name)
         return error_set(error, ERROR_INVALID, "a %s needs a metadata.name", usage_kind_name(kind));
-    if (!namespace || !*namespace)
-    namespace = "default";
 
     UsageObject *made = usage_object_new(kind, namespace, name, json_object_get(object, "spec"), faults);
     if (kind == USAGE_OF_POD)
