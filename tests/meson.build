@@ -1,5 +1,6 @@
 subdir('fuzz')
 subdir('unit')
 executable('kube-probe', 'cluster/kube_probe.c', dependencies: kube)
+executable('plan-sample', 'cluster/plan_sample.c', dependencies: specimens)
 subdir('bench')
 subdir('node')

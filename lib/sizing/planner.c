@@ -4,29 +4,44 @@
 #include "lib/sizing/fallback.h"
 #include "lib/sizing/slot.h"
 
-/* Leaves one request just under its limit, so that a Burstable pod does not turn Guaranteed. */
-static bool stay_burstable(const PlanInput *input, Sizes *sizes, Plan *plan) {
+/* For a size whose request has come to equal its limit. */
+static Size kept_uneven(const Range *range, Resource r, Size live, Size size) {
+    Size under = { just_under(r, size.limit), size.limit };
+
+    /* Under a request that has not moved, the limit would follow it down a unit at a time. */
+    if (size.request == live.request || under.request < MAX(least_request(range, size.limit), 1) ||
+        (under.request < live.request && size.limit >= live.limit))
+        return live;
+    return under;
+}
+
+/* Leaves one request under its limit, so that a Burstable pod does not turn Guaranteed. `sizes` may be the
+ * targets themselves. */
+static bool stay_burstable(const PlanInput *input, const Sizes *targets, Sizes *sizes, Plan *plan) {
     if (class_of(sizes, input->count) != CLASS_GUARANTEED)
         return false;
     for (size_t i = 0; i < input->count; i++) {
         FOR_EACH_RESOURCE (r) {
-            const Range *range = &input->namespace.container[r];
             Size live = input->containers[i].live.of[r];
             Size *size = &sizes[i].of[r];
-            Amount under = just_under(r, size->limit);
 
             if (live.request == live.limit && live.limit)
                 continue;
-            if (under < MAX(least_request(range, size->limit), 1) ||
-                (under < live.request && size->limit >= live.limit))
+            *size = kept_uneven(&input->namespace.container[r], r, live, *size);
+            if (overshoots(live, *size, targets[i].of[r]))
                 *size = live;
-            else
-                size->request = under;
             reasons_add(&plan->containers[i].shaped_by[r], REASON_QOS_CLASS);
             return true;
         }
     }
     return false;
+}
+
+static void stop_at_targets(const PlanInput *input, const Sizes *targets, Sizes *steps) {
+    for (size_t i = 0; i < input->count; i++)
+        FOR_EACH_RESOURCE (r)
+            if (overshoots(input->containers[i].live.of[r], steps[i].of[r], targets[i].of[r]))
+                steps[i].of[r] = targets[i].of[r];
 }
 
 static Amount growth(const PlanContainer *container, const Sizes *step, Resource r) {
@@ -83,8 +98,11 @@ static void plan_once(const PlanInput *input, Sizes *targets, Sizes *steps, Plan
     }
     if (class != CLASS_BURSTABLE)
         return;
-    stay_burstable(input, targets, plan);
-    if (stay_burstable(input, steps, plan))
+
+    bool shortened = stay_burstable(input, targets, targets, plan);
+    if (shortened)
+        stop_at_targets(input, targets, steps);
+    if (stay_burstable(input, targets, steps, plan) || shortened)
         check_again(input, steps, plan);
 }
 

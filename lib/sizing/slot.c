@@ -156,8 +156,10 @@ static Amount limit_for(const Slot *slot, Amount request) {
 /* The nearest size to `request` that the API server would accept and that is safe to apply. */
 static Size nearest_allowed(const Slot *slot, Amount request) {
     request = whole_if_pinned(slot, within_range(slot, request));
-    if (why_not_lower(slot))
-        request = settle(slot, request, MAX(request, slot->live.request), why_not_lower(slot));
+    if (why_not_lower(slot) && request < slot->live.request) {
+        reasons_add(slot->why, why_not_lower(slot));
+        return slot->live;
+    }
 
     Amount limit = limit_for(slot, request);
     Amount least = least_request(range_of(slot), limit);
@@ -179,6 +181,7 @@ static Size reverted(const Slot *slot, Size before) {
 
     if (before.limit && slot->live.limit)
         size.limit = before.limit < slot->live.limit ? enforceable_limit(slot, before.limit) : before.limit;
+    size.request = MAX(size.request, least_request(range_of(slot), size.limit));
     if (size.limit && (size.request > size.limit || slot->class == CLASS_GUARANTEED))
         size.request = size.limit;
     return size;
@@ -197,6 +200,8 @@ static Size boosted(const Slot *slot, Size steady) {
         request = settle(slot, request, limit, REASON_CAPPED_AT_LIMIT);
     if (request <= steady.request)
         return steady;
+    if (slot->class == CLASS_GUARANTEED)
+        return (Size){ request, request };
     return (Size){ MAX(request, least_request(range_of(slot), limit)), limit };
 }
 
@@ -233,6 +238,8 @@ static void plan_resize(const Slot *slot, Filtered filtered, Amount spent, Conta
     Size target = nearest_allowed(slot, filtered.target);
     Size step = nearest_allowed(slot, filtered.step);
 
+    if (overshoots(slot->live, step, target))
+        step = target;
     if (slot->input->take_what_fits)
         step = within_room(slot, step, spent);
     plan->target.of[r] = target;

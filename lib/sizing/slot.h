@@ -23,6 +23,11 @@ Class class_of(const Sizes *sizes, size_t count);
 /* The largest request worth writing that is not this limit. */
 Amount just_under(Resource resource, Amount limit);
 
+static inline bool overshoots(Size live, Size step, Size target) {
+    return step.request < MIN(live.request, target.request) ||
+           step.request > MAX(live.request, target.request);
+}
+
 /* Sets the slot's target and step in `plan`, if they differ from the live size. `spent` is what the
  * containers before this one have added to the pod's requests. */
 void plan_slot(const Slot *slot, Amount spent, ContainerPlan *plan);

@@ -15,6 +15,9 @@ typedef struct {
     bool limits; /* the policy controls them */
     Amount usage, current;
     void (*given)(Policy *policy, PlanInput *input, PlanContainer *containers);
+    Purpose purpose;
+    bool boosted;
+    Reason shaped_by; /* besides `reason` */
 } Case;
 
 #define GIVEN(name)                                                                                          \
@@ -75,6 +78,99 @@ GIVEN(cpu_refused_at_600) {
 GIVEN(unsized_init_container) {
     containers[input->count++] = (PlanContainer){ .name = "init", .runs_once = true };
 }
+
+GIVEN(restarting_on_old_kubernetes) {
+    input->can_lower_memory_limit = false;
+    containers[0].memory_change_restarts = true;
+}
+GIVEN(double_boost) {
+    input->boost = 2;
+}
+GIVEN(double_boost_up_to_800) {
+    input->boost = 2;
+    policy->of[RESOURCE_CPU].max_allowed = 800;
+}
+GIVEN(double_boost_under_compat) {
+    double_boost_up_to_800(policy, input, containers);
+    policy->of[RESOURCE_CPU].implicit_ceiling = true;
+}
+GIVEN(double_boost_on_busy_node) {
+    input->boost = 2;
+    busy_node(policy, input, containers);
+}
+GIVEN(still_boosted) {
+    containers[0].no_decrease[RESOURCE_CPU] = REASON_BOOSTED;
+}
+GIVEN(under_hpa) {
+    containers[0].keep[RESOURCE_CPU] = REASON_HPA;
+}
+GIVEN(critical_on_busy_node) {
+    input->critical = true;
+    busy_node(policy, input, containers);
+}
+GIVEN(out_of_patience) {
+    input->take_what_fits = true;
+    busy_node(policy, input, containers);
+}
+GIVEN(pinned) {
+    input->whole_cpus = true;
+}
+GIVEN(pinned_up_to_2500) {
+    input->whole_cpus = true;
+    policy->of[RESOURCE_CPU].max_allowed = 2500;
+}
+GIVEN(pod_cgroup_at_175) {
+    input->pod_cgroup_memory_limit = 175 * MIB;
+}
+GIVEN(no_node) {
+    input->node = (NodeFacts){ 0 };
+}
+GIVEN(quota_room_300) {
+    input->namespace.quota_room[RESOURCE_CPU].request = 300;
+}
+GIVEN(quota_that_a_later_container_frees) {
+    quota_room_300(policy, input, containers);
+    containers[input->count++] = (PlanContainer){ "other", .live.of[RESOURCE_CPU] = { 200 },
+                                                  .goal[RESOURCE_CPU] = { true, true, 50 } };
+}
+GIVEN(pod_requests_100) {
+    input->pod_level.of[RESOURCE_MEMORY].request = 100 * MIB;
+}
+GIVEN(pod_limits_300) {
+    input->pod_level.of[RESOURCE_MEMORY].limit = 300 * MIB;
+}
+
+static void give_defaults(Policy *policy, PlanInput *input, Row row) {
+    input->fill_defaults = true;
+    policy->of[RESOURCE_CPU].fallback = row.cpu;
+    policy->of[RESOURCE_MEMORY].fallback = (Size){ row.memory.request * MIB, row.memory.limit * MIB };
+}
+
+GIVEN(default_cpu_request) {
+    give_defaults(policy, input, (Row){ { 11 } });
+}
+GIVEN(default_cpu_limit) {
+    give_defaults(policy, input, (Row){ { 0, 22 } });
+}
+GIVEN(default_memory_request) {
+    give_defaults(policy, input, (Row){ .memory = { 33 } });
+}
+GIVEN(default_memory_limit) {
+    give_defaults(policy, input, (Row){ .memory = { 0, 76 } });
+}
+GIVEN(default_below_range) {
+    default_cpu_request(policy, input, containers);
+    cpu_range(policy, input, containers);
+}
+GIVEN(default_for_known_sidecar) {
+    default_cpu_request(policy, input, containers);
+    policy->exclude_known_sidecars = true;
+    containers[0].name = "istio-proxy";
+}
+
+#define NEW .purpose = PURPOSE_NEW_POD
+#define BOOST .purpose = PURPOSE_BOOST
+#define REVERT .purpose = PURPOSE_REVERT
 
 /* clang-format off */
 static const Case cases[] = {
@@ -160,6 +256,122 @@ static const Case cases[] = {
     { "a refused size is not tried again", { { 200 } }, { { 600 } }, .reason = REASON_INFEASIBLE,
       .given = cpu_refused_at_600 },
     { "but a smaller one is", { { 200 } }, { { 500 } }, { { 500 } }, REASON_USAGE, .given = cpu_refused_at_600 },
+
+    { "before 1.34 a pod whose request is there has nothing to do", { .memory = { 384, 1024 } },
+      { .memory = { 384, 768 } }, .reason = REASON_MEMORY_LIMIT_CLAMPED, true, .given = old_kubernetes },
+    { "nor has a Guaranteed one", { { 500, 500 }, { 1024, 1024 } }, { .memory = { 512, 512 } },
+      .reason = REASON_MEMORY_LIMIT_CLAMPED, true, .given = old_kubernetes },
+    { "unless the change restarts the container", { .memory = { 512, 1024 } }, { .memory = { 384, 768 } },
+      { .memory = { 384, 768 } }, REASON_USAGE, true, .given = restarting_on_old_kubernetes },
+    { "a pod on the usage floor has nothing to do", { .memory = { 256, 550 } }, { .memory = { 256, 512 } },
+      .reason = REASON_USAGE_FLOOR, true, 500 },
+    { "a limit alone is a change", { .memory = { 256, 1024 } }, { .memory = { 256, 400 } },
+      { .memory = { 256, 550 } }, REASON_USAGE, true, 500 },
+    { "an HPA holds its resource only", { { 200 }, { 256 } }, { { 400 }, { 512 } }, { { 200 }, { 512 } },
+      REASON_USAGE, .given = under_hpa, .shaped_by = REASON_HPA },
+    { "an increase that has waited takes what fits", { { 200 } }, { { 900 } }, { { 250 } }, REASON_USAGE,
+      .given = out_of_patience, .shaped_by = REASON_NODE_FULL },
+    { "but not a crumb", { { 240 } }, { { 900 } }, .reason = REASON_NODE_FULL, .given = out_of_patience },
+    { "pinned CPUs stay whole", { { 2000, 2000 }, { 64, 64 } }, { { 2300, 2300 } }, { { 3000, 3000 }, { 64, 64 } },
+      REASON_USAGE, true, .given = pinned },
+    { "and within maxAllowed", { { 2000, 2000 }, { 64, 64 } }, { { 2300, 2300 } }, .reason = REASON_WHOLE_CPUS, true,
+      .given = pinned_up_to_2500 },
+    { "a Burstable pod is never pinned", { { 2000 } }, { { 2300 } }, { { 2300 } }, REASON_USAGE, .given = pinned },
+    { "a stale pod cgroup stops raises of memory, not of CPU", { { 200 }, { 768, 1536 } },
+      { { 300 }, { 1024, 2048 } }, { { 300 }, { 768, 1536 } }, REASON_USAGE, true, .given = pod_cgroup_at_175,
+      .shaped_by = REASON_STALE_POD_CGROUP },
+    { "a pod cgroup that matches stops nothing", { .memory = { 100, 175 } }, { .memory = { 200, 350 } },
+      { .memory = { 200, 350 } }, REASON_USAGE, true, .given = pod_cgroup_at_175 },
+};
+
+static const Case boosts[] = {
+    { "a boost multiplies the goal", { { 200 } }, { { 500 } }, { { 1000 } }, REASON_USAGE, .given = double_boost,
+      BOOST, true },
+    { "a Guaranteed pod's limit goes with it", { { 500, 500 }, { 512, 512 } }, { { 500, 500 } },
+      { { 1000, 1000 }, { 512, 512 } }, REASON_USAGE, true, .given = double_boost, BOOST, true },
+    { "it never lowers a request", { { 1500 } }, { { 500 } }, .given = double_boost, BOOST },
+    { "maxAllowed caps it", { { 200 } }, { { 500 } }, { { 800 } }, REASON_USAGE, .given = double_boost_up_to_800,
+      BOOST, true },
+    { "an implicit ceiling does not", { { 200 } }, { { 500 } }, { { 1000 } }, REASON_USAGE,
+      .given = double_boost_under_compat, BOOST, true },
+    { "it needs room on the node", { { 200 } }, { { 500 } }, .reason = REASON_NODE_FULL,
+      .given = double_boost_on_busy_node, BOOST },
+    { "a boosted pod is not shrunk", { { 1000 } }, { { 500 } }, .reason = REASON_BOOSTED, .given = still_boosted },
+    { "its end takes a Guaranteed pod back", { { 1000, 1000 }, { 512, 512 } }, { { 500, 500 } },
+      { { 500, 500 }, { 512, 512 } }, REASON_USAGE, true },
+    { "unless its limit is not controlled", { { 1000, 1000 }, { 512, 512 } }, { { 500, 1000 } },
+      .reason = REASON_QOS_CLASS },
+};
+
+static const Case reverts[] = {
+    { "a revert goes back to request and limit", { { 300, 600 } }, { { 500, 700 } }, { { 500, 700 } }, REASON_USAGE,
+      .given = busy_node, REVERT },
+    { "a critical pod needs room for it", { { 300 } }, { { 500 } }, .reason = REASON_NODE_FULL,
+      .given = critical_on_busy_node, REVERT },
+    { "it lowers a memory limit", { { 100, 100 }, { 512, 512 } }, { .memory = { 256, 256 } },
+      { { 100, 100 }, { 256, 256 } }, REASON_USAGE, .usage = 500, REVERT },
+    { "but not before 1.34", { { 100, 100 }, { 512, 512 } }, { .memory = { 256, 256 } },
+      .reason = REASON_MEMORY_LIMIT_CLAMPED, .given = old_kubernetes, REVERT },
+    { "nor under what is in use", { .memory = { 512, 1024 } }, { .memory = { 256, 400 } }, { .memory = { 256, 550 } },
+      REASON_USAGE, .current = 500, REVERT },
+};
+
+static const Case new_pods[] = {
+    { "a new pod gets the goal in one step", { { 200, 400 } }, { { 900, 1800 } }, { { 900, 1800 } }, REASON_USAGE,
+      true, .given = half_steps, NEW },
+    { "or only its request", { { 200, 400 } }, { { 300, 600 } }, { { 300, 400 } }, REASON_USAGE, NEW },
+    { "a leftover limit caps it", { { 100, 200 } }, { { 500 } }, { { 200, 200 } }, REASON_USAGE, NEW,
+      .shaped_by = REASON_CAPPED_AT_LIMIT },
+    { "a template at the goal is left alone", { { 300, 1000 } }, { { 300 } }, NEW },
+    { "a template far from it is not", { .memory = { 256 } }, { .memory = { 1024 } }, { .memory = { 1024 } },
+      REASON_USAGE, NEW },
+    { "a pod with no sizes gains a request and no limit", { { 0 } }, { { 200, 400 } }, { { 200 } }, REASON_USAGE,
+      true, NEW },
+    { "a memory limit rises to the usage floor", { .memory = { 128, 256 } }, { .memory = { 200, 400 } },
+      { .memory = { 200, 550 } }, REASON_USAGE, true, 500, NEW },
+    { "a Guaranteed pod gets the floor for both", { { 500, 500 }, { 1024, 1024 } }, { .memory = { 512, 512 } },
+      { { 500, 500 }, { 550, 550 } }, REASON_USAGE, true, 500, NEW },
+    { "the cluster's version plays no part", { { 500, 500 }, { 1024, 1024 } }, { .memory = { 512, 512 } },
+      { { 500, 500 }, { 512, 512 } }, REASON_USAGE, true, .given = old_kubernetes, NEW },
+    { "it needs no node", { { 200 } }, { { 9000 } }, { { 9000 } }, REASON_USAGE, .given = no_node, NEW },
+    { "but must fit the largest", { { 200 } }, { { 9000 } }, .reason = REASON_NODE_TOO_SMALL, NEW },
+    { "all of it counts against a quota", { { 200 } }, { { 400 } }, .reason = REASON_QUOTA, .given = quota_room_300,
+      NEW },
+    { "a later container can make room", { { 100 } }, { { 250 } }, { { 250 } }, REASON_USAGE,
+      .given = quota_that_a_later_container_frees, NEW },
+    { "containers stay within the pod's request", { .memory = { 50 } }, { .memory = { 250 } },
+      .reason = REASON_POD_LEVEL_RESOURCES, .given = pod_requests_100, NEW },
+    { "and may grow up to it", { .memory = { 50 } }, { .memory = { 100 } }, { .memory = { 100 } }, REASON_USAGE,
+      .given = pod_requests_100, NEW },
+    { "a limit stays within the pod's", { .memory = { 100, 200 } }, { .memory = { 200, 400 } },
+      .reason = REASON_POD_LEVEL_RESOURCES, true, .given = pod_limits_300, NEW },
+
+    { "a boost at creation", { { 200 } }, { { 500 } }, { { 1000 } }, REASON_USAGE, .given = double_boost, NEW, true },
+    { "adds no limit", { { 200 } }, { { 500 } }, { { 1000 } }, REASON_USAGE, true, .given = double_boost, NEW, true },
+    { "replaces a controlled one", { { 100, 200 } }, { { 500, 1000 } }, { { 1000, 1000 } }, REASON_USAGE, true,
+      .given = double_boost, NEW, true },
+    { "comes to nothing under a leftover one", { { 100, 200 } }, { { 500, 1000 } }, { { 200, 200 } }, REASON_USAGE,
+      .given = double_boost, NEW },
+    { "and keeps a pod Guaranteed", { { 500, 500 }, { 512, 512 } }, { { 500, 500 }, { 512, 512 } },
+      { { 1000, 1000 }, { 512, 512 } }, REASON_USAGE, true, .given = double_boost, NEW, true },
+
+    { "a default CPU request lands only there", { { 0 } }, { { 0 } }, { { 11 } }, REASON_USAGE,
+      .given = default_cpu_request, NEW },
+    { "so does a CPU limit", { { 0 } }, { { 0 } }, { { 0, 22 } }, REASON_USAGE, .given = default_cpu_limit, NEW },
+    { "a memory request", { { 0 } }, { { 0 } }, { .memory = { 33 } }, REASON_USAGE, .given = default_memory_request,
+      NEW },
+    { "and a memory limit", { { 0 } }, { { 0 } }, { .memory = { 0, 76 } }, REASON_USAGE,
+      .given = default_memory_limit, NEW },
+    { "a pod's own sizes win over defaults", { { 250, 500 }, { 0, 128 } }, .given = default_memory_limit, NEW },
+    { "so does a recommendation", { { 0 } }, { { 300 } }, { { 300 } }, REASON_USAGE, .given = default_cpu_request,
+      NEW },
+    { "a default limit under the request is skipped", { .memory = { 100 } }, .reason = REASON_DEFAULT_SKIPPED,
+      .given = default_memory_limit, NEW },
+    { "as is one that a LimitRange forbids", { { 0 } }, .reason = REASON_DEFAULT_SKIPPED,
+      .given = default_below_range, NEW },
+    { "a default limit leaves a pod Burstable", { { 500, 500 } }, { { 0 } }, { { 500, 500 }, { 75, 76 } },
+      REASON_USAGE, .given = default_memory_limit, NEW },
+    { "an excluded container gets no defaults", { { 0 } }, .given = default_for_known_sidecar, NEW },
 };
 /* clang-format on */
 
@@ -185,10 +397,14 @@ static void check(void **state) {
                                          .allow_decrease = true,
                                          .max_increase_percent = 10000,
                                          .max_decrease_percent = 100 };
-        containers[0].goal[r] = (Goal){ .known = goal.request > 0, .request = goal.request, .ratio = goal };
+        containers[0].goal[r] = (Goal){ .known = goal.request > 0,
+                                        .exact = c->purpose != PURPOSE_RESIZE,
+                                        .request = goal.request,
+                                        .ratio = goal };
         input.namespace.quota_room[r] = (Size){ INT64_MAX, INT64_MAX };
         input.allowance[r] = INT64_MAX;
     }
+    input.purpose = c->purpose;
     if (c->given)
         c->given(&policy, &input, containers);
 
@@ -196,13 +412,18 @@ static void check(void **state) {
     Sizes want = sizes_of(c->reason == REASON_USAGE ? c->step : c->live);
     assert_string_equal(reason_info(plan->containers[0].reason)->name, reason_info(c->reason)->name);
     assert_int_equal(plan->changes, c->reason == REASON_USAGE);
+    assert_int_equal(plan->containers[0].boosted, c->boosted);
+    assert_true(!c->shaped_by || reasons_have(plan->containers[0].shaped_by[RESOURCE_CPU] |
+                                                  plan->containers[0].shaped_by[RESOURCE_MEMORY],
+                                              c->shaped_by));
     FOR_EACH_RESOURCE (r) {
         assert_int_equal(plan->containers[0].step.of[r].request, want.of[r].request);
         assert_int_equal(plan->containers[0].step.of[r].limit, want.of[r].limit);
         assert_int_equal(plan->cost[r], MAX(want.of[r].request - containers[0].live.of[r].request, 0));
     }
 
-    containers[0].live = plan->containers[0].target;
+    for (size_t i = 0; i < input.count; i++)
+        containers[i].live = plan->containers[i].target;
     g_autofree Plan *from_target = plan_pod(&input);
     assert_false(from_target->changes);
 }
@@ -217,5 +438,6 @@ static void every_reason_has_a_name_and_a_sentence(G_GNUC_UNUSED void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = { cmocka_unit_test(every_reason_has_a_name_and_a_sentence) };
 
-    return RUN_ROWS(cases, check) + cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_ROWS(cases, check) + RUN_ROWS(boosts, check) + RUN_ROWS(reverts, check) +
+           RUN_ROWS(new_pods, check) + cmocka_run_group_tests(tests, NULL, NULL);
 }
