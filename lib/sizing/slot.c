@@ -163,8 +163,10 @@ static Size nearest_allowed(const Slot *slot, Amount request) {
 
     Amount limit = limit_for(slot, request);
     Amount least = least_request(range_of(slot), limit);
-    if (request < least)
+    if (request < least) {
         request = settle(slot, request, round_up(slot, least), REASON_LIMIT_RANGE);
+        limit = slot->class == CLASS_GUARANTEED ? limit : MAX(limit, limit_for(slot, request));
+    }
     if (limit && request > limit)
         request = settle(slot, request, limit, REASON_CAPPED_AT_LIMIT);
     if (slot->class == CLASS_GUARANTEED && request != limit) {
