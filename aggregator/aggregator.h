@@ -8,6 +8,7 @@
 #include "attune/kube/async.h"
 
 typedef struct Admit Admit;
+typedef struct Board Board;
 typedef struct Events Events;
 typedef struct Guards Guards;
 typedef struct Resizer Resizer;
@@ -22,6 +23,7 @@ typedef struct {
     Cluster *cluster;
     HistoryStore *history;
     Admit *admit;
+    Board *board;
     Events *events;
     Guards *guards;
     Resizer *resizer;

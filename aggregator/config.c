@@ -18,6 +18,8 @@ static const Setting settings[] = {
     { "checkpoint-interval", setting_duration, FIELD(checkpoint_interval), "30s", "TIME",
       "How often it is saved" },
     { "ingest-address", setting_string, FIELD(ingest_address), ":8443", "HOST:PORT", "Where agents report" },
+    { "webhook-address", setting_string, FIELD(webhook_address), ":9443", "HOST:PORT",
+      "Where the API server calls the webhooks" },
     { "metrics-address", setting_string, FIELD(metrics_address), ":8080", "HOST:PORT",
       "Where /metrics is served" },
     { "health-address", setting_string, FIELD(health_address), ":8081", "HOST:PORT",
@@ -38,6 +40,10 @@ static const Setting settings[] = {
       FIELD(guards.max_increase_per_minute[RESOURCE_MEMORY]), NULL, "BYTES", "The same for memory" },
     { "rival-lease", setting_string, FIELD(guards.rival_lease), "*attune.io", "PATTERN",
       "Nothing is applied while a Lease with such a name is held" },
+    { "allow-loopback-urls", setting_bool, FIELD(allow_loopback_urls), NULL, NULL,
+      "Let policies name a server on the aggregator's own host" },
+    { "uninstall", setting_bool, FIELD(uninstall), NULL, NULL,
+      "Remove attuned's finalizers and its annotations on pods, then exit" },
     { "log-level", setting_log_level, FIELD(log_level), "info", "LEVEL", "error, warning, info or debug" },
 };
 

@@ -11,11 +11,14 @@ typedef struct {
     const char *database;
     Duration checkpoint_interval;
     const char *ingest_address;
+    const char *webhook_address;
     const char *metrics_address;
     const char *health_address;
     const char *agent_service_account;
     const char *tls_names;
     bool compat;
+    bool allow_loopback_urls;
+    bool uninstall;
     GuardOptions guards;
     LogLevel log_level;
 } Config;

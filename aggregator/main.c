@@ -1,3 +1,6 @@
+#include "aggregator/admission/bundle.h"
+#include "aggregator/admission/uninstall.h"
+#include "aggregator/admission/webhooks.h"
 #include "aggregator/apply/resizer.h"
 #include "aggregator/config.h"
 #include "aggregator/history/checkpoint.h"
@@ -19,6 +22,7 @@ typedef struct {
     Checkpointer *checkpointer;
     Endpoints *endpoints;
     Ingest *ingest;
+    Webhooks *webhooks;
     TlsKeeper *keeper;
     atomic_bool has_certificate;
     Timer *starter;
@@ -30,6 +34,8 @@ static void on_identity(const TlsIdentity *identity, void *data) {
     g_autoptr(GError) error = NULL;
 
     if (http_server_set_certificate(ingest_server(process->ingest), identity->certificate, identity->key,
+                                    &error) &&
+        http_server_set_certificate(webhooks_server(process->webhooks), identity->certificate, identity->key,
                                     &error))
         process->has_certificate = true;
     else
@@ -55,11 +61,16 @@ static void start_when_ready(void *data) {
     log_info("ready");
 }
 
-static bool start_core(Process *process, const Config *config, GError **error) {
-    Aggregator *app = &process->app;
+static bool make_client(Process *process, const Config *config, GError **error) {
     KubeConfig *kube = kube_config_load(config->kubeconfig, NULL, error);
 
-    if (!kube || !(process->client = kube_client_new(kube, "attune-aggregator", error)))
+    return kube && (process->client = kube_client_new(kube, "attune-aggregator", error));
+}
+
+static bool start_core(Process *process, const Config *config, GError **error) {
+    Aggregator *app = &process->app;
+
+    if (!make_client(process, config, error))
         return false;
     app->history = history_store_new(app->clock);
     process->checkpointer = checkpointer_new(app->loop, app->history, config->database,
@@ -69,6 +80,7 @@ static bool start_core(Process *process, const Config *config, GError **error) {
 
     app->api = kube_pool_new(app->loop, process->client, API_THREADS);
     app->cluster = cluster_new(app->loop, process->client, app->api);
+    app->board = board_new(app->cluster);
     app->events = events_new(app);
     app->guards = guards_new(app, config->namespace, &config->guards);
     app->resizer = resizer_new(app);
@@ -89,10 +101,20 @@ static bool start_servers(Process *process, const Config *config, GError **error
         .data = app->admit,
         .metrics = app->metrics,
     };
+    WebhookOptions webhooks = {
+        .address = config->webhook_address,
+        .board = app->board,
+        .kube = process->client,
+        .clock = app->clock,
+        .metrics = app->metrics,
+        .allow_loopback_urls = config->allow_loopback_urls,
+        .compat = config->compat,
+    };
     TlsKeeperOptions keeper = {
         .kube = process->client,
         .namespace = config->namespace,
         .extra_names = config->tls_names,
+        .spread = bundle_install,
         .changed = on_identity,
         .data = process,
         .metrics = app->metrics,
@@ -100,11 +122,15 @@ static bool start_servers(Process *process, const Config *config, GError **error
 
     return (process->endpoints = endpoints_new(&endpoints, error)) &&
            (process->ingest = ingest_new(&ingest, error)) &&
+           (process->webhooks = webhooks_new(&webhooks, error)) &&
            (process->keeper = tls_keeper_new(&keeper, error));
 }
 
 static bool run(Process *process, const Config *config, GError **error) {
     Aggregator *app = &process->app;
+
+    if (config->uninstall)
+        return make_client(process, config, error) && uninstall(process->client, config->namespace, error);
 
     app->clock = clock_system();
     app->started = clock_wall(app->clock);
@@ -129,6 +155,7 @@ static void process_clear(Process *process) {
     if (process->client)
         kube_client_abort(process->client);
     tls_keeper_free(process->keeper);
+    webhooks_free(process->webhooks);
     ingest_free(process->ingest);
     endpoints_free(process->endpoints);
     timer_free(process->starter);
@@ -137,6 +164,7 @@ static void process_clear(Process *process) {
     resizer_free(app->resizer);
     guards_free(app->guards);
     events_free(app->events);
+    board_free(app->board);
     cluster_free(app->cluster);
     kube_pool_free(app->api);
     checkpointer_free(process->checkpointer);

@@ -1,5 +1,6 @@
 aggregator_needs = [
     base,
+    curl,
     http,
     kube,
     sizing,
@@ -7,7 +8,7 @@ aggregator_needs = [
 ]
 
 aggregator_sources = []
-foreach part : ['apply', 'cluster', 'guard', 'history', 'ingest', 'metrics', 'policy', 'tls']
+foreach part : ['admission', 'apply', 'cluster', 'guard', 'history', 'ingest', 'metrics', 'policy', 'tls']
     subdir(part)
 endforeach
 

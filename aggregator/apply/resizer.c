@@ -322,7 +322,10 @@ static void advance(Operation *op, Got got) {
                          can_lower_memory_limit(op->resizer->app->cluster) ? BACK : BACK_BUT_MEMORY_LIMIT));
         break;
     case STEP_RECORD_RESULT:
-        write_result(op);
+        if (guards_leaving(op->resizer->app->guards))
+            advance(op, GOT_OK);
+        else
+            write_result(op);
         break;
     case STEP_END:
         end(op);

@@ -24,3 +24,26 @@ json_t *tracking_patch(const Record *record, WallTime resized_at) {
     return json_pack("{s:{s:o},s:o}", "labels", TRACKED_LABEL, text_or_null(tracked, "true"), "annotations",
                      annotations);
 }
+
+json_t *untracking_patch(const Pod *pod) {
+    static const char *const keys[] = { RECORD_ANNOTATION,
+                                        TRACKING_POLICY,
+                                        TRACKING_RESIZED_AT,
+                                        TRACKING_WORKLOAD,
+                                        TRACKING_CONTAINERS,
+                                        BOOST_STAMP,
+                                        NULL };
+    json_auto_t *annotations = json_object();
+
+    for (size_t i = 0; i < pod->meta.annotations.count; i++) {
+        const char *key = pod->meta.annotations.items[i].key;
+
+        /* Attune keeps original sizes under keys of their own. */
+        if (g_strv_contains(keys, key) || g_str_has_prefix(key, "attune.io/original-"))
+            json_object_set_new(annotations, key, json_null());
+    }
+    if (json_object_size(annotations) == 0 && !pod_is_tracked(pod))
+        return NULL;
+    return json_pack("{s:{s:s,s:{s:n},s:O}}", "metadata", "resourceVersion", pod->meta.resource_version,
+                     "labels", TRACKED_LABEL, "annotations", annotations);
+}

@@ -10,6 +10,8 @@
 #define TRACKING_WORKLOAD "attune.io/resized-workload"
 #define TRACKING_CONTAINERS "attune.io/resized-containers"
 #define BOOST_STAMP "attune.io/startup-boost-at"
+#define INITIAL_SIZING "attune.io/initial-sizing"
+#define INITIAL_SIZING_POLICY "attune.io/initial-sizing-policy"
 
 static inline bool pod_is_tracked(const Pod *pod) {
     return g_strcmp0(labels_get(&pod->meta.labels, TRACKED_LABEL), "true") == 0;
@@ -22,3 +24,7 @@ static inline bool pod_is_boosted(const Pod *pod) {
 /* The `metadata` of a merge patch that stores the record and makes the tracking keys agree with it.
  * The observation starts over at `resized_at`, unless that is 0. */
 json_t *tracking_patch(const Record *record, WallTime resized_at);
+
+/* The merge patch that takes the record, the tracking keys and the boost's stamp off this very version of the
+ * pod. NULL if it has none of them. */
+json_t *untracking_patch(const Pod *pod);

@@ -2,12 +2,17 @@
 
 #include "attune/base/log.h"
 
+static bool is_rivals(const Guards *guards, const Meta *lease) {
+    return g_pattern_match_simple(guards->options.rival_lease, lease->name) ||
+           (g_str_equal(lease->name, LEAVING_LEASE) && g_str_equal(lease->namespace, guards->namespace));
+}
+
 /* The end of the Lease's term, or 0 if it is not a rival's or nobody holds it. */
 static WallTime rival_term(const Guards *guards, const Document *lease) {
     const char *holder = json_string_at(lease->json, "spec.holderIdentity");
     int64_t seconds = json_int_at(lease->json, "spec.leaseDurationSeconds", 0);
 
-    if (!holder || !*holder || !g_pattern_match_simple(guards->options.rival_lease, lease->meta.name))
+    if (!holder || !*holder || !is_rivals(guards, &lease->meta))
         return (WallTime){ 0 };
     return wall_add(json_time_at(lease->json, "spec.renewTime"), SECONDS(seconds));
 }
@@ -55,7 +60,7 @@ static void review(void *data) {
 static void on_lease(const void *before, const void *after, void *data) {
     Guards *guards = data;
 
-    if (g_pattern_match_simple(guards->options.rival_lease, ((const Meta *)(after ? after : before))->name))
+    if (is_rivals(guards, after ? after : before))
         review(guards);
 }
 
@@ -103,6 +108,13 @@ Reason guards_hold(const Guards *guards, const char *namespace) {
     if (own && annotated_true(own, "attune.io/freeze-cluster"))
         return REASON_CLUSTER_FROZEN;
     return guards_forbid(guards);
+}
+
+bool guards_leaving(const Guards *guards) {
+    const Document *lease =
+        kube_cache_get(guards->app->cluster->cache[CACHE_LEASES], guards->namespace, LEAVING_LEASE);
+
+    return lease && rival_term(guards, lease).usec > clock_wall(guards->app->clock).usec;
 }
 
 void guards_observe(Guards *guards, bool reverted) {

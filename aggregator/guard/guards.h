@@ -7,6 +7,9 @@
 #include "attune/sizing/budget.h"
 #include "attune/sizing/reason.h"
 
+/* Held in our namespace by --uninstall. It counts as a rival's. */
+#define LEAVING_LEASE "attune-uninstall"
+
 typedef struct {
     bool dry_run;
     int64_t max_resizes_per_minute;
@@ -38,6 +41,9 @@ Reason guards_forbid(const Guards *guards);
 
 /* Why no size may be changed in the namespace, reverts and restores aside; or 0. It includes the above. */
 Reason guards_hold(const Guards *guards, const char *namespace);
+
+/* Whether attuned is being uninstalled, so that not even the end of a resize is recorded. */
+bool guards_leaving(const Guards *guards);
 
 /* Tells the breaker how an observed resize ended. */
 void guards_observe(Guards *guards, bool reverted);

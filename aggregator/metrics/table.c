@@ -114,6 +114,13 @@ const MetricSpec metric_table[METRIC_COUNT] = {
     [METRIC_CHECKPOINT_DURATION] = { "attune_checkpoint_duration_seconds", GAUGE,
         "Time taken to write the last good checkpoint." },
 
+    [METRIC_WEBHOOK_VALIDATIONS] = { "attune_webhook_validation_total", COUNTER,
+        "Policies and defaults judged at admission.", { "operation", "result" } },
+    [METRIC_WEBHOOK_PODS] = { "attune_webhook_pods_total", COUNTER,
+        "Calls of the pod webhook, by what became of the pod.", { "result" } },
+    [METRIC_WEBHOOK_DURATION] = { "attune_webhook_duration_seconds", HISTOGRAM,
+        "Time taken to answer the API server.", { "operation" }, computing },
+
     [METRIC_CERTIFICATE_EXPIRY] = { "attune_certificate_expiry_timestamp_seconds", GAUGE,
         "When a certificate in use expires, in Unix time.", { "certificate" } },
     [METRIC_CERTIFICATE_ERRORS] = { "attune_certificate_errors_total", COUNTER,

@@ -57,6 +57,10 @@ typedef enum {
     METRIC_AGENT_DROPPED_REPORTS, /* node */
     METRIC_AGENT_DROPPED_EVENTS,  /* node */
 
+    METRIC_WEBHOOK_VALIDATIONS, /* operation, result */
+    METRIC_WEBHOOK_PODS,        /* result */
+    METRIC_WEBHOOK_DURATION,    /* operation */
+
     METRIC_CERTIFICATE_EXPIRY, /* certificate */
     METRIC_CERTIFICATE_ERRORS,
 

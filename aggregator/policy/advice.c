@@ -83,7 +83,8 @@ static Duration longest_freshness(const Aggregator *app, const Policy *policy, c
 typedef struct {
     const Policy *policy;
     HistoryPolicy history;
-    WallTime fresh_after;
+    WallTime now;
+    Duration freshness;
     Amount largest_node[RESOURCE_COUNT];
 } Terms;
 
@@ -100,7 +101,8 @@ static Terms terms_for(Aggregator *app, const Policy *policy, const Workload *wo
         terms.history.window.usec =
             MAX(policy->history.window.usec, (FRESH_PERIODS + MIN(policy->minimum_runs, 1000)) * period);
     }
-    terms.fresh_after.usec = clock_wall(app->clock).usec - freshness.usec;
+    terms.now = clock_wall(app->clock);
+    terms.freshness = freshness;
     FOR_EACH_RESOURCE (r)
         terms.largest_node[r] = cluster_largest_node(app->cluster, r);
     return terms;
@@ -149,7 +151,8 @@ static void recommend(Advice *advice, Resource r, const Terms *terms, const Usag
     advice->newest.usec = MAX(advice->newest.usec, usage->newest.usec);
     result->enough =
         usage->data_points >= policy->history.minimum_data_points || usage->runs >= policy->minimum_runs;
-    result->fresh = result->enough && usage->newest.usec > terms->fresh_after.usec;
+    result->fresh_until = wall_add(usage->newest, terms->freshness);
+    result->fresh = result->enough && terms->now.usec < result->fresh_until.usec;
     if (follows_cpu(policy, r))
         *result = advice->of[RESOURCE_CPU];
     result->data_points = MAX(usage->data_points, usage->runs);

@@ -59,7 +59,7 @@ bool run_selects(const PolicyRun *run, const Meta *workload) {
 
 /* Read from the object, so that a mistake elsewhere in a policy does not hand its workloads to a lighter one.
  */
-static int64_t weight_of(const PolicyRun *run) {
+int64_t run_weight(const PolicyRun *run) {
     int64_t weight = json_int_at(run->object->json, "spec.weight", 0);
 
     return weight > 0 ? weight : DEFAULT_WEIGHT;
@@ -75,7 +75,7 @@ static const PolicyRun *manager_of(const PolicyRun *run, const Meta *workload) {
         if (!run_selects(rival, workload))
             continue;
 
-        int64_t lead = weight_of(rival) - weight_of(winner);
+        int64_t lead = run_weight(rival) - run_weight(winner);
         if (lead > 0 || (lead == 0 && strcmp(run_name(rival), run_name(winner)) < 0))
             winner = rival;
     }

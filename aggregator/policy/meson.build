@@ -13,6 +13,7 @@ aggregator_sources += files(
     'events.c',
     'evict.c',
     'export.c',
+    'finalizer.c',
     'gauges.c',
     'holds.c',
     'hpa.c',

@@ -1,5 +1,7 @@
 #include "aggregator/policy/run.h"
 
+#include "aggregator/admission/board.h"
+#include "aggregator/admission/offering.h"
 #include "aggregator/guard/guards.h"
 #include "aggregator/policy/allowance.h"
 #include "aggregator/policy/autoscalers.h"
@@ -26,6 +28,7 @@ PolicyRun *run_new(Aggregator *app, const Document *object, const GPtrArray *sib
         .siblings = siblings,
         .targets = targets_new(),
         .timer = timer_new(app->loop, "policy", run_pass, run),
+        .finalizer = { run },
         .holds = holds_new(app),
     };
     run_configure(run, object);
@@ -45,6 +48,8 @@ PolicyRun *run_new(Aggregator *app, const Document *object, const GPtrArray *sib
 void run_free(PolicyRun *run) {
     if (!run)
         return;
+    board_withdraw(run->app->board, &run->object->meta);
+    finalizer_clear(&run->finalizer);
     g_tree_unref(run->targets);
     exporter_free(run->exporter);
     status_writer_free(run->status);
@@ -225,10 +230,23 @@ static void act_on_targets(PolicyRun *run) {
     export_advance(run);
 }
 
+/* A deleted policy lets go of its workloads, but keeps lighter policies off them until it has cleaned up. */
+static void wind_down(PolicyRun *run) {
+    run->may_act = false;
+    g_tree_remove_all(run->targets);
+    offering_publish(run);
+    finalizer_advance(&run->finalizer);
+}
+
 static void run_pass(void *data) {
     PolicyRun *run = data;
     MonoTime started = clock_mono(run->app->clock);
 
+    if (run->object->meta.deleting) {
+        wind_down(run);
+        return;
+    }
+    finalizer_advance(&run->finalizer);
     holds_begin(run->holds, &run->object->meta);
     const KubeCache *workloads = begin(run);
     run->may_act = workloads != NULL;
@@ -241,6 +259,7 @@ static void run_pass(void *data) {
         run_wake(run, (Duration){ MIN(run->policy->history.step.usec, USEC_PER_MINUTE) });
     }
     holds_end(run->holds);
+    offering_publish(run);
     status_publish(run->status);
     metrics_observe(run->app->metrics, METRIC_RECONCILE_DURATION,
                     LABELS("attunepolicy", run_namespace(run), run_name(run)),

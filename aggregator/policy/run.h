@@ -4,6 +4,7 @@
 
 #include "aggregator/aggregator.h"
 #include "aggregator/policy/advice.h"
+#include "aggregator/policy/finalizer.h"
 #include "aggregator/policy/holds.h"
 #include "aggregator/policy/status.h"
 #include "aggregator/policy/target.h"
@@ -40,6 +41,7 @@ struct PolicyRun {
     GTimeZone *zone;
     ScheduleState schedule;
     Timer *timer;
+    Finalizer finalizer;
 
     Readiness readiness;
     bool may_act; /* the latest pass saw everything that it needs to */
@@ -66,6 +68,8 @@ void run_wake(PolicyRun *run, Duration delay);
 /* Whether the policy's targetRef names the workload, whether or not the rest of it is valid; or names a
  * resource of another kind that controls the workload. */
 bool run_selects(const PolicyRun *run, const Meta *workload);
+
+int64_t run_weight(const PolicyRun *run);
 
 /* Whether the mode and the kind of target call for resizing running pods. */
 bool run_resizes(const PolicyRun *run);

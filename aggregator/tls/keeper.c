@@ -22,6 +22,7 @@ struct TlsKeeper {
     KubeClient *kube;
     char *namespace;
     char **names;
+    TlsBundleFunc *spread;
     TlsIdentityFunc *changed;
     void *data;
     Metrics *metrics;
@@ -192,8 +193,14 @@ static bool check(TlsKeeper *keeper, GError **error) {
     if (!renew_authorities(keeper, &authorities, secret, config_map, error))
         return false;
     bundle = authorities_bundle(&authorities);
-    return publish(keeper, bundle, secret, config_map, error) &&
-           update_identity(keeper, authorities.of[AUTHORITY_CURRENT], bundle, error);
+    if (!publish(keeper, bundle, secret, config_map, error))
+        return false;
+
+    /* Trust goes ahead of the certificate, but a copy that cannot be written must not leave us without one.
+     */
+    bool spread = !keeper->spread || keeper->spread(keeper->kube, bundle, error);
+    return update_identity(keeper, authorities.of[AUTHORITY_CURRENT], bundle, spread ? error : NULL) &&
+           spread;
 }
 
 static void *run(void *data) {
@@ -256,6 +263,7 @@ TlsKeeper *tls_keeper_new(const TlsKeeperOptions *options, GError **error) {
         .kube = options->kube,
         .namespace = g_strdup(options->namespace),
         .names = names,
+        .spread = options->spread,
         .changed = options->changed,
         .data = options->data,
         .metrics = options->metrics,

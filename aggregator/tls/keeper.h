@@ -24,10 +24,14 @@ typedef struct {
 /* Runs on the keeper's thread: once the first bundle is published, and whenever any of the three changes. */
 typedef void TlsIdentityFunc(const TlsIdentity *identity, void *data);
 
+/* Runs on the keeper's thread at every check, to bring further copies of the bundle up to date. */
+typedef bool TlsBundleFunc(KubeClient *kube, const char *bundle, GError **error);
+
 typedef struct {
     KubeClient *kube;        /* must outlive the keeper */
     const char *namespace;   /* of the Secret, the ConfigMap and the Service */
     const char *extra_names; /* DNS names or IP addresses, separated by commas; may be NULL */
+    TlsBundleFunc *spread;   /* optional */
     TlsIdentityFunc *changed;
     void *data;
     Metrics *metrics;   /* optional */

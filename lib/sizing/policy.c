@@ -226,7 +226,7 @@ static bool check(const Policy *policy, GError **error) {
 }
 
 static Policy *policy_new(const char *name, const char *namespace_defaults, const char *cluster_defaults) {
-    Policy *policy = g_new0(Policy, 1);
+    Policy *policy = g_atomic_rc_box_new0(Policy);
 
     policy->merged = json_object();
     policy->fields = g_new0(PolicyField, policy_rule_count);
@@ -259,15 +259,43 @@ Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cl
     return check(policy, error) ? g_steal_pointer(&policy) : NULL;
 }
 
-void policy_free(Policy *policy) {
-    if (!policy)
-        return;
+Policy *policy_read_defaults(NamedSpec defaults, Layer layer, GError **error) {
+    g_autoptr(Policy) policy = policy_new(NULL, defaults.name, defaults.name);
+    Merge merge = { policy };
+
+    merge.specs[layer] = defaults.spec;
+    for (size_t i = 0; i < policy_rule_count; i++)
+        if (!(policy_rules[i].flags & RULE_OWN) && !apply_rule(&merge, &policy_rules[i], error))
+            return NULL;
+    return g_steal_pointer(&policy);
+}
+
+static void policy_clear(void *data) {
+    Policy *policy = data;
+
     for (Layer layer = 0; layer < LAYER_COUNT; layer++)
         g_free(policy->layer_names[layer]);
     g_free(policy->schedule.windows);
     g_free(policy->fields);
     json_decref(policy->merged);
-    g_free(policy);
+}
+
+Policy *policy_ref(Policy *policy) {
+    return g_atomic_rc_box_acquire(policy);
+}
+
+void policy_free(Policy *policy) {
+    if (policy)
+        g_atomic_rc_box_release_full(policy, policy_clear);
+}
+
+bool policy_targets_jobs(const Policy *policy) {
+    return g_str_equal(policy->target.kind, "Job") || g_str_equal(policy->target.kind, "CronJob");
+}
+
+bool policy_sizes_new_pods(const Policy *policy) {
+    return policy->initial_sizing &&
+           (mode_applies(policy->mode) || (policy->mode == MODE_RECOMMEND && policy_targets_jobs(policy)));
 }
 
 bool policy_excludes(const Policy *policy, const char *container) {

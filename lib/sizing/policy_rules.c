@@ -137,7 +137,7 @@ const Rule policy_rules[] = {
     { UPDATE "cooldown", &cooldown, AT(cooldown), "1h" },
     { UPDATE "deferredTimeout", &cooldown, AT(deferred_timeout), "5m" },
     { UPDATE "autoRevert", &boolean, AT(auto_revert), "true" },
-    { UPDATE "initialSizing", &boolean, AT(initial_sizing), "false", RULE_UNBUILT },
+    { UPDATE "initialSizing", &boolean, AT(initial_sizing), "false" },
     { UPDATE "resizeMethod", &method, AT(may_recreate), "InPlaceOnly" },
     { UPDATE "maxConcurrentResizes", &concurrency, AT(max_concurrent_resizes), "1", RULE_EMPTY_UNSET },
     { UPDATE "maxCpuIncreasePerMinute", &cpu, CPU(max_increase_per_minute) },

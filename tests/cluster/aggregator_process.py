@@ -29,8 +29,9 @@ class Aggregator(ChildProcess):
 
     def __init__(self, program, kube, kubeconfig, folder):
         super().__init__("the aggregator", folder / "aggregator.log")
-        self.ingest_url, self.metrics_url, self.health_url = (
-            f"{scheme}://{address}" for scheme, address in zip(("https", "http", "http"), free_addresses(3)))
+        self.ingest_url, self.webhook_url, self.metrics_url, self.health_url = (
+            f"{scheme}://{address}"
+            for scheme, address in zip(("https", "https", "http", "http"), free_addresses(4)))
         self.database = folder / "history.db"
         self.ca_file = folder / "ca.crt"
         self._program = program
@@ -44,6 +45,7 @@ class Aggregator(ChildProcess):
             "namespace": NAMESPACE,
             "database": self.database,
             "ingest-address": self.ingest_url.partition("://")[2],
+            "webhook-address": self.webhook_url.partition("://")[2],
             "metrics-address": self.metrics_url.partition("://")[2],
             "health-address": self.health_url.partition("://")[2],
             "tls-names": "127.0.0.1",

@@ -4,9 +4,11 @@ Resources and usage are dictionaries of quantities, {"cpu": "250m", "memory": "6
 "cache", memory that is charged to the container but is not in its working set.
 """
 
+import contextlib
 import json
 
 from aggregator_process import USER
+from lab.kube import ApiError
 from lab.support import wait_for
 from pod_script import WORKLOAD_LABEL, PodScript
 from simulator_process import PREFIX
@@ -60,8 +62,9 @@ class World:
             self.kube.delete("AttuneDefaults", name)
         for policy in self.kube.list("AttunePolicy", self.namespace):
             name = policy["metadata"]["name"]
-            self.kube.patch("AttunePolicy", name, self.namespace, {"metadata": {"finalizers": None}})
             self.kube.delete("AttunePolicy", name, self.namespace)
+            with contextlib.suppress(ApiError):  # The aggregator may have been quicker.
+                self.kube.patch("AttunePolicy", name, self.namespace, {"metadata": {"finalizers": None}})
 
     def wait_for(self, condition, what, timeout=60):
         """Like lab.support.wait_for, but gives up at once if the aggregator or the simulator has died."""

@@ -186,8 +186,18 @@ typedef struct {
  * On ERROR_INVALID the message names the field, the cause, and the layer of each value at fault. */
 Policy *policy_resolve(NamedSpec own, NamedSpec namespace_defaults, NamedSpec cluster_defaults, bool compat,
                        GError **error);
+/* Reads one defaults object by itself. The result has no target, and no rule that spans fields is checked. */
+Policy *policy_read_defaults(NamedSpec defaults, Layer layer, GError **error);
+/* A policy is counted atomically, and goes with the policy_free() of its last holder. */
+Policy *policy_ref(Policy *policy);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+
+/* Jobs and CronJobs, whose pods are sized at creation only. */
+bool policy_targets_jobs(const Policy *policy);
+
+/* Whether its settings, `paused` aside, call for sizing pods at creation. */
+bool policy_sizes_new_pods(const Policy *policy);
 
 /* Whether the container is excluded by name, or as a well-known sidecar. */
 bool policy_excludes(const Policy *policy, const char *container);

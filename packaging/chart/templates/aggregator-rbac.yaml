@@ -66,6 +66,11 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list, watch]
+  # To keep their CA bundles current.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [attuned]
+    verbs: [get, patch]
   # To check the agents' tokens.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -98,6 +103,10 @@ rules:
     resources: [configmaps]
     resourceNames: [attune-ca]
     verbs: [get, create, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [attune-uninstall]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -22,6 +22,7 @@ spec:
     {{- include "attuned.selector" $this | nindent 4 }}
   ports:
     - {name: ingest, port: 8443, targetPort: ingest}
+    - {name: webhooks, port: 443, targetPort: webhooks}
     - {name: metrics, port: 8080, targetPort: metrics}
 ---
 apiVersion: apps/v1
@@ -69,6 +70,7 @@ spec:
             {{- end }}
           ports:
             - {name: ingest, containerPort: 8443}
+            - {name: webhooks, containerPort: 9443}
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
           # Up to ten minutes to load a large history on a slow node.

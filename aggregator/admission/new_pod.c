@@ -1,0 +1,197 @@
+#include "aggregator/admission/new_pod.h"
+
+#include "aggregator/apply/tracking.h"
+#include "aggregator/cluster/cluster.h"
+#include "attune/base/quantity.h"
+
+Pod *new_pod_parse(const json_t *request) {
+    const char *namespace = json_string_at(request, "namespace");
+    const json_t *object = json_at(request, "object");
+
+    if (!namespace || g_str_equal(namespace, "kube-system") || !json_is_object(json_at(object, "metadata")) ||
+        g_strcmp0(json_string_at(request, "operation"), "CREATE") != 0 ||
+        g_strcmp0(json_string_at(object, "kind"), kube_pods.name) != 0)
+        return NULL;
+
+    json_auto_t *named = json_pack("{s:o,s:O*}", "metadata", json_copy(json_at(object, "metadata")), "spec",
+                                   json_at(object, "spec"));
+    json_put(named, "metadata.namespace", json_string(namespace));
+    if (!json_string_at(named, "metadata.name"))
+        json_put(named, "metadata.name", json_string(""));
+
+    g_autoptr(Pod) pod = kube_object_parse(&kube_pods, named, NULL);
+    return pod->is_static || pod->oversized || annotated_true(&pod->meta, "attune.io/skip")
+               ? NULL
+               : g_steal_pointer(&pod);
+}
+
+/* Where one of the Pod's containers is in the JSON. */
+typedef struct {
+    const char *list;
+    size_t index;
+    const json_t *resources;
+} Place;
+
+static Place place_of(const NewPod *new, size_t i) {
+    const json_t *spec = json_at(new->json, "spec");
+    size_t regular = json_array_size(json_at(spec, "containers"));
+    Place place = i < regular ? (Place){ "containers", i } : (Place){ "initContainers", i - regular };
+
+    place.resources = json_at(json_array_get(json_at(spec, place.list), place.index), "resources");
+    return place;
+}
+
+static json_t *written(const json_t *resources, const char *slot, Resource r) {
+    return json_object_get(json_at(resources, slot), resource_name(r));
+}
+
+static PlanContainer container_input(const NewPod *new, size_t i, const Offer *offer,
+                                     const WorkloadOffer *workload) {
+    const Container *container = &new->pod->containers[i];
+    PlanContainer input = { container->name, container->role == CONTAINER_INIT, container->spec };
+    const ContainerOffer *given = input.runs_once ? NULL : offer_container(workload, container->name);
+
+    if (!given || new->now.usec < workload->withheld_until.usec)
+        return input;
+    input.memory_usage = given->memory_usage;
+    FOR_EACH_RESOURCE (r) {
+        Size size = given->recommended.of[r];
+        bool zero_limit = !input.live.of[r].limit && written(place_of(new, i).resources, "limits", r);
+
+        input.goal[r] = (Goal){ new->now.usec < given->good_until[r].usec, true, size.request, size };
+        input.no_decrease[r] = offer->no_decrease;
+        input.keep[r] = workload->keep[r];
+        /* A limit of "0" would have to go, and a quota on limits refuses a pod that names none. */
+        if (zero_limit && offer->namespace.quota_room[r].limit != INT64_MAX)
+            input.keep[r] = REASON_QUOTA;
+    }
+    return input;
+}
+
+static PlanInput pod_input(const Pod *pod, const PlanContainer *containers, const Offer *offer,
+                           const WorkloadOffer *workload) {
+    return (PlanInput){
+        .policy = offer->policy,
+        .containers = containers,
+        .count = pod->container_count,
+        .namespace = offer->namespace,
+        .allowance = { INT64_MAX, INT64_MAX },
+        .purpose = PURPOSE_NEW_POD,
+        /* Nothing would end the boost of a pod that is never resized. */
+        .boost = policy_targets_jobs(offer->policy) ? 0 : offer->policy->boost.multiplier,
+        .whole_cpus = workload && workload->whole_cpus,
+        .fill_defaults = true,
+        .pod_level = pod->pod_resources,
+    };
+}
+
+static void write_amount(json_t *resources, const char *slot, Resource r, json_t *value) {
+    g_autofree char *path = g_strjoin(".", slot, resource_name(r), NULL);
+
+    json_put(resources, path, value);
+}
+
+static void write_size(json_t *resources, Resource r, Size from, Size to) {
+    if (to.limit != from.limit)
+        write_amount(resources, "limits", r, json_from_amount(r, to.limit));
+    if (to.request == from.request)
+        return;
+    /* Amounts are rounded up when read, so only the limit's own text is sure not to exceed it. */
+    write_amount(resources, "requests", r,
+                 to.request == to.limit ? json_deep_copy(written(resources, "limits", r))
+                                        : json_from_amount(r, to.request));
+    /* A limit of "0" is none to the kubelet, but the API server would hold the request against it. */
+    if (!to.limit)
+        json_object_del(json_at(resources, "limits"), resource_name(r));
+}
+
+/* "add" also replaces, and needs only the parent to exist. Takes the value. */
+static void patch_add(Answer *answer, const char *path, json_t *value) {
+    if (!answer->patch)
+        answer->patch = json_array();
+    json_array_append_new(answer->patch,
+                          json_pack("{s:s,s:s,s:o}", "op", "add", "path", path, "value", value));
+}
+
+static void patch_container(Answer *answer, Place place, const Sizes *from, const Sizes *to) {
+    g_autofree char *path = g_strdup_printf("/spec/%s/%zu/resources", place.list, place.index);
+    json_t *resources = json_is_object(place.resources) ? json_deep_copy(place.resources) : json_object();
+
+    FOR_EACH_RESOURCE (r)
+        write_size(resources, r, from->of[r], to->of[r]);
+    patch_add(answer, path, resources);
+}
+
+static void patch_annotations(Answer *answer, const NewPod *new, const Meta *policy, bool boosted) {
+    json_t *before = json_at(new->json, "metadata.annotations");
+    json_auto_t *after = json_is_object(before) ? json_copy(before) : json_object();
+
+    json_object_set_new(after, INITIAL_SIZING, json_string("applied"));
+    json_object_set_new(after, INITIAL_SIZING_POLICY, json_sprintf("%s/%s", policy->namespace, policy->name));
+    if (boosted)
+        json_object_set_new(after, BOOST_STAMP, json_string(wall_time_format(new->now).s));
+    if (!json_equal(before, after))
+        patch_add(answer, "/metadata/annotations", json_incref(after));
+}
+
+static void warn_of_defaults(Answer *answer, const Policy *policy, const PlanContainer *container,
+                             const Sizes *target) {
+    static const char format[] =
+        "attuned: container %s does not get %s.%s, %s: the pod would not be admitted";
+
+    if (container->runs_once || policy_excludes(policy, container->name))
+        return;
+    FOR_EACH_RESOURCE (r) {
+        Size wanted = policy->of[r].fallback;
+
+        if (wanted.request && !target->of[r].request)
+            answer_warn(answer, format, container->name, resource_name(r), "defaultRequest",
+                        amount_format(r, wanted.request).s);
+        if (wanted.limit && !target->of[r].limit)
+            answer_warn(answer, format, container->name, resource_name(r), "defaultLimit",
+                        amount_format(r, wanted.limit).s);
+    }
+}
+
+static void count(const NewPod *new, const Plan *plan, const Meta *policy, const char *workload,
+                  bool boosted) {
+    for (size_t i = 0; i < plan->count; i++)
+        FOR_EACH_RESOURCE (r)
+            if (reasons_have(plan->containers[i].shaped_by[r], REASON_CAPPED_AT_LIMIT))
+                metrics_add(
+                    new->metrics, METRIC_REQUEST_CLAMPED,
+                    LABELS(policy->namespace, policy->name, new->pod->containers[i].name, resource_name(r)),
+                    1);
+    if (boosted)
+        metrics_add(new->metrics, METRIC_STARTUP_BOOSTS, LABELS(policy->namespace, workload, "applied"), 1);
+}
+
+void new_pod_size(const NewPod *new, const Offer *offer, const char *workload, Answer *answer) {
+    const WorkloadOffer *given = g_hash_table_lookup(offer->workloads, workload);
+    g_autofree PlanContainer *containers = g_new(PlanContainer, new->pod->container_count);
+    bool advised = false;
+    bool boosted = false;
+
+    for (size_t i = 0; i < new->pod->container_count; i++)
+        containers[i] = container_input(new, i, offer, given);
+
+    PlanInput input = pod_input(new->pod, containers, offer, given);
+    g_autofree Plan *plan = plan_pod(&input);
+    for (size_t i = 0; i < plan->count; i++) {
+        const Sizes *live = &containers[i].live;
+        const Sizes *target = &plan->containers[i].step;
+
+        if (!sizes_equal(live, target))
+            patch_container(answer, place_of(new, i), live, target);
+        warn_of_defaults(answer, offer->policy, &containers[i], target);
+        advised |= containers[i].goal[RESOURCE_CPU].known || containers[i].goal[RESOURCE_MEMORY].known;
+        boosted |= plan->containers[i].boosted;
+    }
+    if (!advised && !answer->patch)
+        return;
+    /* A second call for the same pod must not move the stamp. */
+    bool again = labels_get(&new->pod->meta.annotations, INITIAL_SIZING) != NULL;
+    patch_annotations(answer, new, &offer->object->meta, boosted && (answer->patch || !again));
+    if (!again)
+        count(new, plan, &offer->object->meta, workload, boosted);
+}

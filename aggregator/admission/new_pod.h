@@ -1,0 +1,21 @@
+/* From a pod under admission and an offer, to the patch that sizes it. Pure, but for counting. */
+#pragma once
+
+#include "aggregator/admission/answer.h"
+#include "aggregator/admission/offer.h"
+#include "aggregator/metrics/metrics.h"
+
+typedef struct {
+    const json_t *json; /* as submitted */
+    const Pod *pod;     /* the same, parsed */
+    WallTime now;
+    Metrics *metrics; /* NULL in a dry run */
+} NewPod;
+
+/* Reads the pod of an AdmissionRequest, which may have neither name nor namespace yet. NULL if it is no pod,
+ * or one that is never sized. */
+Pod *new_pod_parse(const json_t *request);
+
+/* `offer` is what offer_choose() gave for the workload. Never refuses. Asked again about the patched pod, it
+ * gives no patch and counts nothing. */
+void new_pod_size(const NewPod *new, const Offer *offer, const char *workload, Answer *answer);

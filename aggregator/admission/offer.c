@@ -1,0 +1,112 @@
+#include "aggregator/admission/offer.h"
+
+#include "aggregator/cluster/cluster.h"
+
+#include <string.h>
+
+static void container_offer_clear(void *data) {
+    g_free(((ContainerOffer *)data)->name);
+}
+
+static void workload_offer_free(void *data) {
+    g_array_unref(((WorkloadOffer *)data)->containers);
+    g_free(data);
+}
+
+Offer *offer_new(const Document *object, int64_t weight) {
+    Offer *offer = g_atomic_rc_box_new(Offer);
+    json_t *selector = json_at(object->json, "spec.targetRef.selector");
+
+    *offer = (Offer){
+        .object = kube_object_ref(object),
+        .selector = selector ? selector_parse(selector, NULL) : NULL,
+        .weight = weight,
+        .workloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, workload_offer_free),
+    };
+    return offer;
+}
+
+WorkloadOffer *offer_add_workload(Offer *offer, const char *name) {
+    WorkloadOffer *workload = g_new0(WorkloadOffer, 1);
+
+    workload->containers = g_array_new(false, true, sizeof(ContainerOffer));
+    g_array_set_clear_func(workload->containers, container_offer_clear);
+    g_hash_table_insert(offer->workloads, g_strdup(name), workload);
+    return workload;
+}
+
+ContainerOffer *offer_add_container(WorkloadOffer *workload, const char *name) {
+    ContainerOffer container = { g_strdup(name) };
+
+    g_array_append_val(workload->containers, container);
+    return &g_array_index(workload->containers, ContainerOffer, workload->containers->len - 1);
+}
+
+static void offer_clear(void *data) {
+    Offer *offer = data;
+
+    kube_object_unref(offer->object);
+    selector_free(offer->selector);
+    policy_free(offer->policy);
+    g_hash_table_unref(offer->workloads);
+}
+
+Offer *offer_ref(const Offer *offer) {
+    return g_atomic_rc_box_acquire((Offer *)offer);
+}
+
+void offer_unref(Offer *offer) {
+    if (offer)
+        g_atomic_rc_box_release_full(offer, offer_clear);
+}
+
+/* "apps/v1" and "apps/v2" name the same objects. */
+static bool same_group(const char *a, const char *b) {
+    size_t length = strcspn(a, "/");
+
+    return strncmp(a, b, length + 1) == 0;
+}
+
+/* Labels are matched here and now, because a workload's first pods come before any pass has seen it. */
+static bool claims(const Offer *offer, const PodOwner *owner) {
+    const json_t *target = json_at(offer->object->json, "spec.targetRef");
+    const char *api_version = json_string_at(target, "apiVersion");
+    const char *name = json_string_at(target, "name");
+
+    if (g_strcmp0(json_string_at(target, "kind"), owner->kind) != 0 ||
+        (api_version && *api_version ? !same_group(api_version, owner->api_version) : !owner->meta))
+        return false;
+    if (!owner->meta)
+        return g_hash_table_contains(offer->workloads, owner->name);
+    return name && *name ? g_str_equal(name, owner->name)
+                         : selector_matches(offer->selector, &owner->meta->labels);
+}
+
+static bool beats(const Offer *a, const Offer *b) {
+    return a->weight != b->weight ? a->weight > b->weight
+                                  : strcmp(a->object->meta.name, b->object->meta.name) < 0;
+}
+
+const Offer *offer_choose(const GPtrArray *offers, const PodOwner *owner) {
+    const Offer *winner = NULL;
+
+    for (size_t i = 0; i < offers->len; i++)
+        if (claims(offers->pdata[i], owner) && (!winner || beats(offers->pdata[i], winner)))
+            winner = offers->pdata[i];
+    if (!winner || !winner->policy || (owner->meta && annotated_true(owner->meta, "attune.io/skip")))
+        return NULL;
+
+    const WorkloadOffer *workload = g_hash_table_lookup(winner->workloads, owner->name);
+    /* One that no pass has seen cannot have been promoted. */
+    return (workload ? workload->closed : winner->policy->mode == MODE_CANARY) ? NULL : winner;
+}
+
+const ContainerOffer *offer_container(const WorkloadOffer *workload, const char *name) {
+    for (size_t i = 0; workload && i < workload->containers->len; i++) {
+        const ContainerOffer *container = &g_array_index(workload->containers, ContainerOffer, i);
+
+        if (g_str_equal(container->name, name))
+            return container;
+    }
+    return NULL;
+}

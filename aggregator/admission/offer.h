@@ -1,0 +1,53 @@
+/* What one policy would give new pods, as of its latest pass. Once published an offer never changes, and it
+ * is counted atomically, so any thread may hold one. */
+#pragma once
+
+#include "attune/kube/object.h"
+#include "attune/sizing/planner.h"
+
+typedef struct {
+    char *name;
+    Sizes recommended;
+    WallTime good_until[RESOURCE_COUNT]; /* 0 if there is no recommendation to give */
+    Amount memory_usage;
+} ContainerOffer;
+
+typedef struct {
+    bool closed;             /* its pods are left alone, and get no default sizes either */
+    WallTime withheld_until; /* the recommendation was reverted, and is not given before this */
+    Reason keep[RESOURCE_COUNT];
+    bool whole_cpus;
+    GArray *containers; /* of ContainerOffer */
+} WorkloadOffer;
+
+typedef struct {
+    const Document *object; /* the AttunePolicy */
+    Selector *selector;     /* of its targetRef, or NULL */
+    int64_t weight;
+    Policy
+        *policy; /* NULL if it sizes no pod at present; it still keeps lighter policies off its workloads */
+    NamespaceFacts namespace;
+    Reason no_decrease;
+    GHashTable *workloads; /* name to WorkloadOffer */
+} Offer;
+
+/* One that gives nothing yet. */
+Offer *offer_new(const Document *object, int64_t weight);
+WorkloadOffer *offer_add_workload(Offer *offer, const char *name);
+ContainerOffer *offer_add_container(WorkloadOffer *workload, const char *name);
+
+Offer *offer_ref(const Offer *offer);
+void offer_unref(Offer *offer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_unref)
+
+/* The top-level owner of a new pod, which may be the pod itself. */
+typedef struct {
+    const char *api_version, *kind, *name;
+    const Meta *meta; /* NULL for a kind that is not built in, which only a policy's pass can read */
+} PodOwner;
+
+/* Of a namespace's offers, the one that decides about this owner's pods, if it sizes them; else NULL. */
+const Offer *offer_choose(const GPtrArray *offers, const PodOwner *owner);
+
+/* NULL if there is none. `workload` may be NULL. */
+const ContainerOffer *offer_container(const WorkloadOffer *workload, const char *name);

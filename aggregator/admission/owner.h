@@ -1,0 +1,22 @@
+/* From a pod under admission to its top-level owner, by owner references. For any thread. */
+#pragma once
+
+#include "aggregator/admission/board.h"
+#include "attune/base/clock.h"
+
+/* How to read an owner that is younger than the board's knowledge. */
+typedef struct {
+    KubeClient *kube;
+    MonoTime deadline;
+} LiveRead;
+
+typedef struct {
+    PodOwner owner;
+    Meta *held; /* what `owner` points into, unless that is the pod */
+} Lineage;
+
+/* `ret` starts zeroed, and must not outlive the pod. With no `live` this never blocks, and fails only where
+ * a live read might help. */
+bool lineage_trace(Board *board, const Pod *pod, const LiveRead *live, Lineage *ret, GError **error);
+void lineage_clear(Lineage *lineage);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lineage, lineage_clear)

@@ -1,0 +1,161 @@
+#include "aggregator/admission/warnings.h"
+
+#include <string.h>
+
+#define SOURCE "metricsSource."
+#define UPDATE "updateStrategy."
+
+/* What may be true of the settings as a whole. */
+typedef enum {
+    ADVISES = 1 << 0, /* Observe or Recommend */
+    OBSERVES = 1 << 1,
+    RECOMMENDS = 1 << 2,
+    ONE_SHOT = 1 << 3,
+    APPLIES = 1 << 4,
+    NOT_CANARY = 1 << 5,
+    LEAVES_NEW_PODS = 1 << 6,
+    EVICTS = 1 << 7,
+    CONCURRENT = 1 << 8,
+    PERSISTS = 1 << 9,
+    AFTER_RESIZE = 1 << 10,
+    NEVER_REVERTS = 1 << 11,
+    READS_VPA = 1 << 12,
+    MEMORY_FROM_CPU = 1 << 13,
+    KEEPS_ITS_HEAP = 1 << 14,
+} Fact;
+
+#define NOT_APPLIED "has no effect under Observe or Recommend"
+#define NOT_AT_CREATION "has no effect unless new pods are sized: see updateStrategy.initialSizing"
+#define FROM_CPU "has no effect beside memory.memoryFromCpuRatio"
+
+/* A row speaks if its field is set, to anything but false, and all of its facts hold. */
+static const struct {
+    const char *path;
+    unsigned facts;
+    const char *text;
+} rows[] = {
+    { "paused", APPLIES, "nothing is resized, and no resize is checked or reverted, until this is lifted" },
+    { "cpu.startupBoost", ADVISES, NOT_APPLIED },
+    { "cpu.defaultRequest", LEAVES_NEW_PODS, NOT_AT_CREATION },
+    { "cpu.defaultLimit", LEAVES_NEW_PODS, NOT_AT_CREATION },
+    { "memory.defaultRequest", LEAVES_NEW_PODS, NOT_AT_CREATION },
+    { "memory.defaultLimit", LEAVES_NEW_PODS, NOT_AT_CREATION },
+    { "memory.allowDecrease", 0, "lowering memory raises the risk of OOM kills" },
+    { "memory.allowDecrease", KEEPS_ITS_HEAP,
+      "the runtime that runtimeProfile names sizes its heap at start-up, and will not notice a decrease" },
+    { "memory.percentile", MEMORY_FROM_CPU, FROM_CPU },
+    { "memory.overhead", MEMORY_FROM_CPU, FROM_CPU },
+    { UPDATE "initialSizing", ADVISES | LEAVES_NEW_PODS, NOT_APPLIED },
+    { UPDATE "autoRevert", ADVISES, NOT_APPLIED },
+    { UPDATE "schedule", ADVISES, NOT_APPLIED },
+    { UPDATE "resizeMethod", ADVISES | EVICTS, NOT_APPLIED },
+    { UPDATE "maxCpuIncreasePerMinute", ADVISES, NOT_APPLIED },
+    { UPDATE "maxMemoryIncreasePerMinute", ADVISES, NOT_APPLIED },
+    { UPDATE "maxTotalCpuIncrease", ADVISES, NOT_APPLIED },
+    { UPDATE "maxTotalMemoryIncrease", ADVISES, NOT_APPLIED },
+    { UPDATE "maxTotalCpuIncrease", 0, "is deprecated; use maxCpuIncreasePerMinute" },
+    { UPDATE "maxTotalMemoryIncrease", 0, "is deprecated; use maxMemoryIncreasePerMinute" },
+    { UPDATE "maxConcurrentResizes", ONE_SHOT | CONCURRENT,
+      "has no effect under OneShot, which resizes one pod in each round" },
+    { UPDATE "canary", NOT_CANARY, "has no effect unless the type is Canary" },
+    { UPDATE "sloGuardrails", ADVISES, NOT_APPLIED },
+    { UPDATE "sloGuardrails", NEVER_REVERTS, "has no effect while autoRevert is false" },
+    { UPDATE "sloGuardrails", READS_VPA, "cannot be queried when the source is a VPA" },
+    { UPDATE "templatePersistence", OBSERVES | PERSISTS, "has no effect under Observe" },
+    { UPDATE "templatePersistence", RECOMMENDS | PERSISTS | AFTER_RESIZE,
+      "AfterSuccessfulResize never happens under Recommend; OnRecommendation does" },
+    { UPDATE "export", OBSERVES, "has no effect under Observe" },
+};
+
+/* The shortest that Attune accepts. */
+static const struct {
+    const char *path;
+    int64_t seconds;
+} minimums[] = {
+    { "cpu.startupBoost.duration", 10 },
+    { SOURCE "historyWindow", 3600 },
+    { SOURCE "queryStep", 10 },
+    { SOURCE "rateWindow", 30 },
+    { UPDATE "cooldown", 60 },
+    { UPDATE "safetyObservationPeriod", 60 },
+    { UPDATE "canary.observationPeriod", 60 },
+};
+
+static unsigned when(bool holds, Fact fact) {
+    return holds ? fact : 0;
+}
+
+static unsigned facts_of_mode(const Policy *policy) {
+    Mode mode = policy->mode;
+
+    return (mode_applies(mode) ? APPLIES : ADVISES) | when(mode == MODE_OBSERVE, OBSERVES) |
+           when(mode == MODE_RECOMMEND, RECOMMENDS) | when(mode == MODE_ONE_SHOT, ONE_SHOT) |
+           when(mode != MODE_CANARY, NOT_CANARY) | when(!policy_sizes_new_pods(policy), LEAVES_NEW_PODS);
+}
+
+static unsigned facts_of(const Policy *policy, Layer layer) {
+    Runtime runtime = policy->runtime;
+
+    /* Defaults serve policies of every type. */
+    return (layer == LAYER_POLICY ? facts_of_mode(policy) : 0) | when(policy->may_recreate, EVICTS) |
+           when(policy->max_concurrent_resizes > 1, CONCURRENT) |
+           when(policy->persistence.enabled, PERSISTS) |
+           when(policy->persistence.when == PERSIST_AFTER_RESIZE, AFTER_RESIZE) |
+           when(!policy->auto_revert, NEVER_REVERTS) |
+           when(policy->source.provider == PROVIDER_VPA, READS_VPA) |
+           when(policy->memory_gib_per_core > 0, MEMORY_FROM_CPU) |
+           when(runtime == RUNTIME_JAVA || runtime == RUNTIME_PYTHON || runtime == RUNTIME_NODEJS,
+                KEEPS_ITS_HEAP);
+}
+
+/* Whether `path` is the field, or lies within it. */
+static bool covers(const PolicyField *field, const char *path) {
+    size_t length = strlen(field->path);
+
+    return strncmp(field->path, path, length) == 0 && (path[length] == '\0' || path[length] == '.');
+}
+
+static void warn_if_short(const char *path, const json_t *value, Duration least, Answer *answer) {
+    Duration given = { 0 };
+
+    if (!json_is_string(value) || !duration_parse(json_string_value(value), &given, NULL))
+        return;
+    if (given.usec == 0)
+        answer_warn(answer, "%s: zero means the default", path);
+    else if (given.usec < least.usec)
+        answer_warn(answer, "%s: %s is under %s, which is meant for trials only", path,
+                    duration_format(given).s, duration_format(least).s);
+}
+
+static void warn_of_durations(const PolicyField *field, Answer *answer) {
+    for (size_t i = 0; i < G_N_ELEMENTS(minimums); i++) {
+        if (!covers(field, minimums[i].path))
+            continue;
+
+        const char *rest = minimums[i].path + strlen(field->path);
+        warn_if_short(minimums[i].path, *rest ? json_at(field->value, rest + 1) : field->value,
+                      SECONDS(minimums[i].seconds), answer);
+    }
+    for (size_t i = 0; g_str_equal(field->path, UPDATE "sloGuardrails") && i < json_array_size(field->value);
+         i++) {
+        g_autofree char *path = g_strdup_printf("%s[%zu].evaluationWindow", field->path, i);
+
+        warn_if_short(path, json_at(json_array_get(field->value, i), "evaluationWindow"), MINUTES(1), answer);
+    }
+}
+
+void warn_of_settings(const Policy *policy, Layer layer, Answer *answer) {
+    unsigned facts = facts_of(policy, layer);
+
+    for (const PolicyField *field = policy->fields; field < policy->fields + policy->field_count; field++) {
+        if (field->layer != layer || json_is_false(field->value))
+            continue;
+        for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+            if (g_str_equal(rows[i].path, field->path) && (facts & rows[i].facts) == rows[i].facts)
+                answer_warn(answer, "%s: %s", field->path, rows[i].text);
+        warn_of_durations(field, answer);
+        if (field->ignored)
+            answer_warn(answer, "%s: asks for something that this version accepts but does not act on",
+                        field->path);
+    }
+}

@@ -1,0 +1,150 @@
+#include "aggregator/policy/finalizer.h"
+
+#include "aggregator/apply/resizer.h"
+#include "aggregator/apply/tracking.h"
+#include "aggregator/guard/guards.h"
+#include "aggregator/policy/run.h"
+#include "attune/base/log.h"
+
+#define FINALIZER "attune.io/cleanup"
+/* For the caches to show what was just written. */
+#define CATCH_UP MILLISECONDS(250)
+#define RETRY SECONDS(5)
+
+json_t *finalizer_patch(const Document *policy, bool wanted) {
+    json_auto_t *kept = json_array();
+    json_t *each = NULL;
+    size_t i = 0;
+    bool present = false;
+
+    json_array_foreach (json_at(policy->json, "metadata.finalizers"), i, each) {
+        if (g_strcmp0(json_string_value(each), FINALIZER) == 0)
+            present = true;
+        else
+            json_array_append(kept, each);
+    }
+    if (present == wanted)
+        return NULL;
+    if (wanted)
+        json_array_append_new(kept, json_string(FINALIZER));
+    return json_pack("{s:{s:s,s:O}}", "metadata", "resourceVersion", policy->meta.resource_version,
+                     "finalizers", kept);
+}
+
+/* Ends the call, and gives how long to wait before the next look. */
+static Duration end_call(Finalizer *finalizer, const GError *error, const char *what) {
+    bool failed = error && !error_is(error, ERROR_CONFLICT) && !error_is(error, ERROR_NOT_FOUND);
+
+    if (failed)
+        log_warning("policy %s/%s: cannot %s: %s", run_namespace(finalizer->run), run_name(finalizer->run),
+                    what, error->message);
+    g_clear_pointer(&finalizer->call, kube_call_free);
+    return failed ? RETRY : CATCH_UP;
+}
+
+/* Takes the patch. */
+static void send_patch(Finalizer *finalizer, const Meta *object, json_t *patch, KubeCallback *done) {
+    g_autofree char *path = kube_path(object->kind, object->namespace, object->name, NULL);
+
+    finalizer->call =
+        kube_call_async(finalizer->run->app->api, &(KubeRequest){ KUBE_PATCH, path, patch }, done, finalizer);
+    json_decref(patch);
+}
+
+static void on_policy_patched(G_GNUC_UNUSED json_t *reply, const GError *error, void *data) {
+    Finalizer *finalizer = data;
+
+    if (error)
+        g_clear_pointer(&finalizer->written, g_free);
+    if (error || finalizer->run->object->meta.deleting)
+        run_wake(finalizer->run, end_call(finalizer, error, "change its finalizers"));
+    g_clear_pointer(&finalizer->call, kube_call_free);
+}
+
+static void set_finalizer(Finalizer *finalizer, bool wanted) {
+    const Document *policy = finalizer->run->object;
+    json_t *patch = g_strcmp0(finalizer->written, policy->meta.resource_version) != 0
+                        ? finalizer_patch(policy, wanted)
+                        : NULL;
+
+    if (!patch)
+        return;
+    g_free(finalizer->written);
+    finalizer->written = g_strdup(policy->meta.resource_version);
+    send_patch(finalizer, &policy->meta, patch, on_policy_patched);
+}
+
+static KubeCallback on_pod_stripped;
+
+static void strip_next(Finalizer *finalizer) {
+    g_autoptr(Pod) pod = g_ptr_array_steal_index_fast(finalizer->pods, 0);
+
+    send_patch(finalizer, &pod->meta, untracking_patch(pod), on_pod_stripped);
+}
+
+static void on_pod_stripped(G_GNUC_UNUSED json_t *reply, const GError *error, void *data) {
+    Finalizer *finalizer = data;
+    Duration wait = end_call(finalizer, error, "remove its annotations from a pod");
+
+    if (finalizer->pods->len > 0)
+        strip_next(finalizer);
+    else
+        run_wake(finalizer->run, wait);
+}
+
+/* The record names whoever acted last. Without one, the annotations do. */
+static bool is_marked_by(const Pod *pod, const Meta *policy) {
+    const Labels *annotations = &pod->meta.annotations;
+    g_autoptr(Record) record = record_parse(labels_get(annotations, RECORD_ANNOTATION));
+    const char *name = record->policy ? record->policy : labels_get(annotations, TRACKING_POLICY);
+    g_autofree char *full_name = g_strjoin("/", policy->namespace, policy->name, NULL);
+
+    if (name)
+        return g_str_equal(name, policy->name);
+    return pod_is_boosted(pod) && g_strcmp0(labels_get(annotations, INITIAL_SIZING_POLICY), full_name) == 0;
+}
+
+/* True once no pod is left to strip. */
+static bool release_pods(Finalizer *finalizer) {
+    PolicyRun *run = finalizer->run;
+    const KubeCache *cache = run->app->cluster->cache[CACHE_PODS];
+    KubeIter iter = kube_cache_in_namespace(cache, run_namespace(run));
+    bool waiting = !kube_cache_healthy(cache);
+
+    g_clear_pointer(&finalizer->pods, g_ptr_array_unref);
+    finalizer->pods = g_ptr_array_new_with_free_func((GDestroyNotify)kube_object_unref);
+    for (const Pod *pod = NULL; (pod = kube_iter_next(&iter));) {
+        const Resize *resize = resizer_find(run->app->resizer, pod);
+
+        /* A resize that has begun is seen through, and writes its record at the end. */
+        if (resize && resize->record && g_strcmp0(resize->record->policy, run_name(run)) == 0)
+            waiting = true;
+        else if (is_marked_by(pod, &run->object->meta))
+            g_ptr_array_add(finalizer->pods, kube_object_ref(pod));
+    }
+    if (finalizer->pods->len > 0)
+        strip_next(finalizer);
+    else if (waiting)
+        run_wake(run, SECONDS(1));
+    return !finalizer->call && !waiting;
+}
+
+void finalizer_advance(Finalizer *finalizer) {
+    Reason forbidden = guards_forbid(finalizer->run->app->guards);
+
+    /* A rival has the same finalizer, and sees to it itself. */
+    if (finalizer->call || forbidden == REASON_RIVAL)
+        return;
+    if (!finalizer->run->object->meta.deleting) {
+        if (!forbidden)
+            set_finalizer(finalizer, true);
+    } else if (forbidden || release_pods(finalizer)) {
+        set_finalizer(finalizer, false);
+    }
+}
+
+void finalizer_clear(Finalizer *finalizer) {
+    kube_call_free(finalizer->call);
+    g_clear_pointer(&finalizer->pods, g_ptr_array_unref);
+    g_free(finalizer->written);
+}
