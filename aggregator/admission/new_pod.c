@@ -134,22 +134,20 @@ static void patch_annotations(Answer *answer, const NewPod *new, const Meta *pol
         patch_add(answer, "/metadata/annotations", json_incref(after));
 }
 
-static void warn_of_defaults(Answer *answer, const Policy *policy, const PlanContainer *container,
-                             const Sizes *target) {
-    static const char format[] =
-        "attuned: container %s does not get %s.%s, %s: the pod would not be admitted";
+static void warn_of_default(Answer *answer, const char *container, Resource r, const char *field, Amount amount) {
+    if (amount)
+        answer_warn(answer, "attuned: container %s does not get %s.%s, %s: the pod would not be admitted",
+                    container, resource_name(r), field, amount_format(r, amount).s);
+}
 
-    if (container->runs_once || policy_excludes(policy, container->name))
-        return;
+static void warn_of_defaults(Answer *answer, const Policy *policy, const char *container, const ContainerPlan *plan) {
     FOR_EACH_RESOURCE (r) {
-        Size wanted = policy->of[r].fallback;
-
-        if (wanted.request && !target->of[r].request)
-            answer_warn(answer, format, container->name, resource_name(r), "defaultRequest",
-                        amount_format(r, wanted.request).s);
-        if (wanted.limit && !target->of[r].limit)
-            answer_warn(answer, format, container->name, resource_name(r), "defaultLimit",
-                        amount_format(r, wanted.limit).s);
+        if (!reasons_have(plan->shaped_by[r], REASON_DEFAULT_SKIPPED))
+            continue;
+        if (!plan->step.of[r].request)
+            warn_of_default(answer, container, r, "defaultRequest", policy->of[r].fallback.request);
+        if (!plan->step.of[r].limit)
+            warn_of_default(answer, container, r, "defaultLimit", policy->of[r].fallback.limit);
     }
 }
 
@@ -183,7 +181,7 @@ void new_pod_size(const NewPod *new, const Offer *offer, const char *workload, A
 
         if (!sizes_equal(live, target))
             patch_container(answer, place_of(new, i), live, target);
-        warn_of_defaults(answer, offer->policy, &containers[i], target);
+        warn_of_defaults(answer, offer->policy, containers[i].name, &plan->containers[i]);
         advised |= containers[i].goal[RESOURCE_CPU].known || containers[i].goal[RESOURCE_MEMORY].known;
         boosted |= plan->containers[i].boosted;
     }
