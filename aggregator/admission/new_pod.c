@@ -78,7 +78,7 @@ static PlanInput pod_input(const Pod *pod, const PlanContainer *containers, cons
         .allowance = { INT64_MAX, INT64_MAX },
         .purpose = PURPOSE_NEW_POD,
         /* Nothing would end the boost of a pod that is never resized. */
-        .boost = policy_targets_jobs(offer->policy) ? 0 : offer->policy->boost.multiplier,
+        .boost = kind_is_job(offer->policy->target.kind) ? 0 : offer->policy->boost.multiplier,
         .whole_cpus = workload && workload->whole_cpus,
         .fill_defaults = true,
         .pod_level = pod->pod_resources,
@@ -134,13 +134,15 @@ static void patch_annotations(Answer *answer, const NewPod *new, const Meta *pol
         patch_add(answer, "/metadata/annotations", json_incref(after));
 }
 
-static void warn_of_default(Answer *answer, const char *container, Resource r, const char *field, Amount amount) {
+static void warn_of_default(Answer *answer, const char *container, Resource r, const char *field,
+                            Amount amount) {
     if (amount)
         answer_warn(answer, "attuned: container %s does not get %s.%s, %s: the pod would not be admitted",
                     container, resource_name(r), field, amount_format(r, amount).s);
 }
 
-static void warn_of_defaults(Answer *answer, const Policy *policy, const char *container, const ContainerPlan *plan) {
+static void warn_of_defaults(Answer *answer, const Policy *policy, const char *container,
+                             const ContainerPlan *plan) {
     FOR_EACH_RESOURCE (r) {
         if (!reasons_have(plan->shaped_by[r], REASON_DEFAULT_SKIPPED))
             continue;
@@ -164,8 +166,8 @@ static void count(const NewPod *new, const Plan *plan, const Meta *policy, const
         metrics_add(new->metrics, METRIC_STARTUP_BOOSTS, LABELS(policy->namespace, workload, "applied"), 1);
 }
 
-void new_pod_size(const NewPod *new, const Offer *offer, const char *workload, Answer *answer) {
-    const WorkloadOffer *given = g_hash_table_lookup(offer->workloads, workload);
+void new_pod_size(const NewPod *new, const Offer *offer, const PodOwner *owner, Answer *answer) {
+    const WorkloadOffer *given = g_hash_table_lookup(offer->workloads, owner->uid);
     g_autofree PlanContainer *containers = g_new(PlanContainer, new->pod->container_count);
     bool advised = false;
     bool boosted = false;
@@ -191,5 +193,5 @@ void new_pod_size(const NewPod *new, const Offer *offer, const char *workload, A
     bool again = labels_get(&new->pod->meta.annotations, INITIAL_SIZING) != NULL;
     patch_annotations(answer, new, &offer->object->meta, boosted && (answer->patch || !again));
     if (!again)
-        count(new, plan, &offer->object->meta, workload, boosted);
+        count(new, plan, &offer->object->meta, owner->name, boosted);
 }

@@ -16,6 +16,6 @@ typedef struct {
  * or one that is never sized. */
 Pod *new_pod_parse(const json_t *request);
 
-/* `offer` is what offer_choose() gave for the workload. Never refuses. Asked again about the patched pod, it
+/* `offer` is what offer_choose() gave for the owner. Never refuses. Asked again about the patched pod, it
  * gives no patch and counts nothing. */
-void new_pod_size(const NewPod *new, const Offer *offer, const char *workload, Answer *answer);
+void new_pod_size(const NewPod *new, const Offer *offer, const PodOwner *owner, Answer *answer);

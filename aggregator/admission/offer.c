@@ -1,6 +1,6 @@
 #include "aggregator/admission/offer.h"
 
-#include "aggregator/cluster/cluster.h"
+#include "aggregator/policy/discovery.h"
 
 #include <string.h>
 
@@ -26,12 +26,12 @@ Offer *offer_new(const Document *object, int64_t weight) {
     return offer;
 }
 
-WorkloadOffer *offer_add_workload(Offer *offer, const char *name) {
+WorkloadOffer *offer_add_workload(Offer *offer, const char *uid) {
     WorkloadOffer *workload = g_new0(WorkloadOffer, 1);
 
     workload->containers = g_array_new(false, true, sizeof(ContainerOffer));
     g_array_set_clear_func(workload->containers, container_offer_clear);
-    g_hash_table_insert(offer->workloads, g_strdup(name), workload);
+    g_hash_table_insert(offer->workloads, g_strdup(uid), workload);
     return workload;
 }
 
@@ -60,26 +60,10 @@ void offer_unref(Offer *offer) {
         g_atomic_rc_box_release_full(offer, offer_clear);
 }
 
-/* "apps/v1" and "apps/v2" name the same objects. */
-static bool same_group(const char *a, const char *b) {
-    size_t length = strcspn(a, "/");
-
-    return strncmp(a, b, length + 1) == 0;
-}
-
-/* Labels are matched here and now, because a workload's first pods come before any pass has seen it. */
+/* A workload's first pods come before any pass has seen it, so the target is also matched here and now. */
 static bool claims(const Offer *offer, const PodOwner *owner) {
-    const json_t *target = json_at(offer->object->json, "spec.targetRef");
-    const char *api_version = json_string_at(target, "apiVersion");
-    const char *name = json_string_at(target, "name");
-
-    if (g_strcmp0(json_string_at(target, "kind"), owner->kind) != 0 ||
-        (api_version && *api_version ? !same_group(api_version, owner->api_version) : !owner->meta))
-        return false;
-    if (!owner->meta)
-        return g_hash_table_contains(offer->workloads, owner->name);
-    return name && *name ? g_str_equal(name, owner->name)
-                         : selector_matches(offer->selector, &owner->meta->labels);
+    return g_hash_table_contains(offer->workloads, owner->uid) ||
+           (owner->meta && target_ref_names(offer->object, offer->selector, owner->meta));
 }
 
 static bool beats(const Offer *a, const Offer *b) {
@@ -96,7 +80,7 @@ const Offer *offer_choose(const GPtrArray *offers, const PodOwner *owner) {
     if (!winner || !winner->policy || (owner->meta && annotated_true(owner->meta, "attune.io/skip")))
         return NULL;
 
-    const WorkloadOffer *workload = g_hash_table_lookup(winner->workloads, owner->name);
+    const WorkloadOffer *workload = g_hash_table_lookup(winner->workloads, owner->uid);
     /* One that no pass has seen cannot have been promoted. */
     return (workload ? workload->closed : winner->policy->mode == MODE_CANARY) ? NULL : winner;
 }

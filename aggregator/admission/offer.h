@@ -28,12 +28,12 @@ typedef struct {
         *policy; /* NULL if it sizes no pod at present; it still keeps lighter policies off its workloads */
     NamespaceFacts namespace;
     Reason no_decrease;
-    GHashTable *workloads; /* name to WorkloadOffer */
+    GHashTable *workloads; /* uid to WorkloadOffer */
 } Offer;
 
 /* One that gives nothing yet. */
 Offer *offer_new(const Document *object, int64_t weight);
-WorkloadOffer *offer_add_workload(Offer *offer, const char *name);
+WorkloadOffer *offer_add_workload(Offer *offer, const char *uid);
 ContainerOffer *offer_add_container(WorkloadOffer *workload, const char *name);
 
 Offer *offer_ref(const Offer *offer);
@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_unref)
 
 /* The top-level owner of a new pod, which may be the pod itself. */
 typedef struct {
-    const char *api_version, *kind, *name;
+    const char *name, *uid;
     const Meta *meta; /* NULL for a kind that is not built in, which only a policy's pass can read */
 } PodOwner;
 

@@ -25,9 +25,12 @@ static bool was_resized(const Target *target) {
 }
 
 static void add_target(Offer *offer, const Target *target) {
-    WorkloadOffer *workload = offer_add_workload(offer, target_name(target));
+    WorkloadOffer *workload = offer_add_workload(offer, target->workload->meta.uid);
 
+    if (!offer->policy)
+        return;
     workload->closed = target->blocked_by || !canary_is_promoted(target);
+    workload->whole_cpus = target->whole_cpus;
     if (target->memo.reverts > 0)
         workload->withheld_until = cooldown_end(target);
     FOR_EACH_RESOURCE (r)
@@ -54,8 +57,10 @@ void offering_publish(const PolicyRun *run) {
         offer->policy = policy_ref(run->policy);
         offer->namespace = namespace_facts(run->app->cluster, run_namespace(run));
         offer->no_decrease = guards_stop_decreases(run->app->guards) ? REASON_BREAKER : 0;
+    }
+    /* A policy on another kind can claim its workloads in no other way. */
+    if (offer->policy || run->other_kind)
         FOR_EACH_TARGET (node, run)
             add_target(offer, g_tree_node_value(node));
-    }
     board_publish(run->app->board, offer);
 }

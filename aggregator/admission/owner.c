@@ -50,7 +50,7 @@ bool lineage_trace(Board *board, const Pod *pod, const LiveRead *live, Lineage *
         if (hop > 0 && at->kind != &kube_replica_sets && at->kind != &kube_jobs)
             break;
         if (!built_in_kind(&at->owner)) {
-            ret->owner = (PodOwner){ at->owner.api_version, at->owner.kind, at->owner.name };
+            ret->owner = (PodOwner){ at->owner.name, at->owner.uid };
             return true;
         }
 
@@ -60,7 +60,7 @@ bool lineage_trace(Board *board, const Pod *pod, const LiveRead *live, Lineage *
         kube_object_unref(ret->held);
         at = ret->held = next;
     }
-    ret->owner = (PodOwner){ at->kind->api_version, at->kind->name, at->name, at };
+    ret->owner = (PodOwner){ at->name, at->uid, at };
     return true;
 }
 

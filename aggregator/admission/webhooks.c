@@ -113,7 +113,7 @@ static bool size_pod(Review *review, const LiveRead *live, GError **error) {
     NewPod new = { json_at(review->request, "object"), pod, clock_wall(review->options->clock),
                    metrics_of(review) };
     if (offer)
-        new_pod_size(&new, offer, lineage.owner.name, &review->answer);
+        new_pod_size(&new, offer, &lineage.owner, &review->answer);
     return true;
 }
 

@@ -6,9 +6,9 @@
 
 typedef struct {
     int64_t data_points;
-    bool enough;     /* there is an estimate */
-    bool fresh;      /* and it rests on recent data, so it may be acted on */
-    bool node_bound; /* the largest node's size took the place of maxAllowed */
+    bool enough;          /* there is an estimate */
+    bool fresh;           /* and it rests on recent data, so it may be acted on */
+    bool node_bound;      /* the largest node's size took the place of maxAllowed */
     WallTime fresh_until; /* unless more data comes */
     Estimate estimate;
 } ResourceAdvice;

@@ -35,8 +35,8 @@ const KubeCache *discovery_cache(const PolicyRun *run, GError **error) {
     return g_str_equal(kind, kube_pods.name) ? cluster->cache[CACHE_PODS] : cluster_workloads(cluster, kind);
 }
 
-static bool names(const PolicyRun *run, const Meta *object) {
-    const json_t *target = json_at(run->object->json, "spec.targetRef");
+bool target_ref_names(const Document *policy, const Selector *selector, const Meta *object) {
+    const json_t *target = json_at(policy->json, "spec.targetRef");
     const char *version = json_string_at(target, "apiVersion");
     const char *kind = json_string_at(target, "kind");
     const char *name = json_string_at(target, "name");
@@ -44,7 +44,11 @@ static bool names(const PolicyRun *run, const Meta *object) {
     if (g_strcmp0(kind, object->kind->name) != 0 ||
         g_strcmp0(version && *version ? version : built_in_api_version(kind), object->kind->api_version) != 0)
         return false;
-    return name && *name ? g_str_equal(name, object->name) : selector_matches(run->selector, &object->labels);
+    return name && *name ? g_str_equal(name, object->name) : selector_matches(selector, &object->labels);
+}
+
+static bool names(const PolicyRun *run, const Meta *object) {
+    return target_ref_names(run->object, run->selector, object);
 }
 
 bool run_selects(const PolicyRun *run, const Meta *workload) {

@@ -14,3 +14,6 @@ const KubeCache *discovery_cache(const PolicyRun *run, GError **error);
 
 /* Brings the run's targets up to date with the workloads in `cache`. */
 void discover_and_advise(PolicyRun *run, const KubeCache *cache);
+
+/* Whether the policy's targetRef, whose parsed selector this is, names the object itself. For any thread. */
+bool target_ref_names(const Document *policy, const Selector *selector, const Meta *object);

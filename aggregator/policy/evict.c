@@ -1,6 +1,7 @@
 #include "aggregator/policy/evict.h"
 
 #include "aggregator/apply/progress.h"
+#include "aggregator/apply/tracking.h"
 #include "aggregator/guard/guards.h"
 #include "aggregator/policy/errand.h"
 #include "aggregator/policy/events.h"
@@ -77,7 +78,7 @@ static bool began_as_recommended(const Target *target, const Pod *pod) {
 static bool was_born_sized(const Target *target, const Pod *pod) {
     WallTime persisted = template_persisted_at(target->workload);
 
-    return g_strcmp0(labels_get(&pod->meta.annotations, "attune.io/initial-sizing"), "applied") == 0 ||
+    return g_strcmp0(labels_get(&pod->meta.annotations, INITIAL_SIZING), "applied") == 0 ||
            (persisted.usec > target->memo.evicted.usec &&
             wall_add(pod->meta.created, CLOCK_SKEW).usec > persisted.usec) ||
            began_as_recommended(target, pod);

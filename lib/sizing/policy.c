@@ -289,13 +289,9 @@ void policy_free(Policy *policy) {
         g_atomic_rc_box_release_full(policy, policy_clear);
 }
 
-bool policy_targets_jobs(const Policy *policy) {
-    return g_str_equal(policy->target.kind, "Job") || g_str_equal(policy->target.kind, "CronJob");
-}
-
 bool policy_sizes_new_pods(const Policy *policy) {
     return policy->initial_sizing &&
-           (mode_applies(policy->mode) || (policy->mode == MODE_RECOMMEND && policy_targets_jobs(policy)));
+           (mode_applies(policy->mode) || (policy->mode == MODE_RECOMMEND && kind_is_job(policy->target.kind)));
 }
 
 bool policy_excludes(const Policy *policy, const char *container) {

@@ -1,5 +1,6 @@
 """The real attune-aggregator as a child process, with no more rights than the chart gives it."""
 
+import contextlib
 import re
 import socket
 
@@ -68,6 +69,15 @@ class Aggregator(ChildProcess):
             return requests.get(f"{self.health_url}/readyz", timeout=30).ok
         except requests.ConnectionError:
             return False
+
+    @contextlib.contextmanager
+    def hanging(self):
+        """Its ports take connections, but nothing answers."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def restart(self, *flags, **options):
         self.stop()

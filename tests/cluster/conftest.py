@@ -13,6 +13,7 @@ from lab.release import grant_access
 from lab.simulation import USAGE_CRDS
 from lab.support import run
 from simulator_process import Simulator
+from webhooks import Webhooks
 from world import World
 
 
@@ -89,3 +90,11 @@ def proxy(control_plane, aggregator):
         aggregator.restart(kubeconfig=made.config)
         yield made
         aggregator.stop()
+
+
+@pytest.fixture
+def webhooks(control_plane, namespace, aggregator):
+    """A webhooks.Webhooks: the API server calls the aggregator, and the namespace has opted in."""
+    with contextlib.closing(Webhooks(control_plane, namespace, aggregator)) as made:
+        made.install()
+        yield made

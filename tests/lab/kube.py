@@ -58,11 +58,15 @@ class Kube:
         """A client that has only this token's rights."""
         return Kube(self.url, self.ca_file, token=token)
 
+    def send(self, method, path, body=None, params=None, headers=None):
+        """Any call. Returns the whole response, whatever its status."""
+        return self._session.request(method, self.url + path, params=params, timeout=60,
+                                     data=None if body is None else json.dumps(body),
+                                     headers={"Content-Type": "application/json", **(headers or {})})
+
     def request(self, method, path, body=None, params=None, headers=None):
         """Any call. Returns the decoded JSON, or the text if it is none; raises ApiError."""
-        response = self._session.request(method, self.url + path, params=params, timeout=60,
-                                         data=None if body is None else json.dumps(body),
-                                         headers={"Content-Type": "application/json", **(headers or {})})
+        response = self.send(method, path, body, params, headers)
         if not response.ok:
             raise ApiError(response)
         return response.json() if "json" in response.headers.get("Content-Type", "") else response.text

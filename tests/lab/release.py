@@ -20,6 +20,7 @@ AGENT, AGGREGATOR = "attune-agent", "attune-aggregator"
 FINGERPRINT = STATE / "release"  # Of what is installed.
 
 ACCESS_KINDS = {"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 # A lab can outlive the tests, and Helm refuses to install over objects that lack these marks.
 HELM_OWNERSHIP = {
     "labels": {"app.kubernetes.io/managed-by": "Helm"},
@@ -43,6 +44,14 @@ def grant_access(control_plane):
                 obj["metadata"].setdefault(key, {}).update(marks)
             control_plane.kube.apply(obj, NAMESPACE)
     return control_plane.kubeconfig_for(AGGREGATOR, NAMESPACE)
+
+
+def webhooks_at(control_plane, url):
+    """The chart's webhook configurations, for an aggregator that runs at `url` instead of in a pod."""
+    configurations = [obj for obj in chart_objects(control_plane) if obj["kind"] in WEBHOOK_KINDS]
+    for webhook in (each for obj in configurations for each in obj["webhooks"]):
+        webhook["clientConfig"] = {"url": url + webhook["clientConfig"]["service"]["path"]}
+    return configurations
 
 
 class Release:

@@ -9,6 +9,7 @@ from .support import say
 
 USAGE_CRDS = REPOSITORY / "packaging/sim-crds.yaml"
 INGEST_ADDRESS = "127.0.0.1:8443"
+WEBHOOK_ADDRESS = "127.0.0.1:9443"
 METRICS_ADDRESS = "127.0.0.1:8080"
 HEALTH_ADDRESS = "127.0.0.1:8081"
 SIMULATOR_ADDRESS = f"{layout.HOST_ADDRESS}:10250"
@@ -37,11 +38,13 @@ def start(sandbox, control_plane, nodes):
 
 
 def _start_aggregator(sandbox, control_plane):
+    for configuration in release.webhooks_at(control_plane, f"https://{WEBHOOK_ADDRESS}"):
+        control_plane.kube.apply(configuration)
     sandbox.start(release.AGGREGATOR, layout.build_dir() / release.AGGREGATOR,
                   f"--kubeconfig={release.grant_access(control_plane)}", f"--namespace={release.NAMESPACE}",
                   f"--database={STATE / 'history.db'}", f"--ingest-address={INGEST_ADDRESS}",
                   f"--metrics-address={METRICS_ADDRESS}", f"--health-address={HEALTH_ADDRESS}",
-                  "--tls-names=127.0.0.1")
+                  f"--webhook-address={WEBHOOK_ADDRESS}", "--tls-names=127.0.0.1", "--allow-loopback-urls")
     sandbox.wait_for(_aggregator_is_ready, "the aggregator", 300)
 
 

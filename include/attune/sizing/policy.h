@@ -193,9 +193,6 @@ Policy *policy_ref(Policy *policy);
 void policy_free(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 
-/* Jobs and CronJobs, whose pods are sized at creation only. */
-bool policy_targets_jobs(const Policy *policy);
-
 /* Whether its settings, `paused` aside, call for sizing pods at creation. */
 bool policy_sizes_new_pods(const Policy *policy);
 

@@ -12,6 +12,8 @@ unit_tests += {
     'template': [aggregator_core],
     'ingest': [aggregator_core],
     'metrics': [aggregator_core],
+    'new_pod': [aggregator_core],
+    'validate': [aggregator_core],
     'roster': [aggregator_core],
     'tls': [aggregator_core, curl],
 }

@@ -1,0 +1,243 @@
+#include "aggregator/admission/new_pod.h"
+
+#include "aggregator/admission/owner.h"
+#include "tests/unit/aggregator/quoted.h"
+
+#include <math.h>
+
+#define NOW ((WallTime){ 1000 * USEC_PER_DAY })
+#define ON_WEB "'targetRef': {'kind': 'Deployment', 'name': 'web'}"
+#define BOOST "'startupBoost': {'multiplier': '2', 'duration': '1m'}"
+#define CPU(amount) "'requests': {'cpu': '" amount "'}"
+#define CPU_LIMIT(amount) "'limits': {'cpu': '" amount "'}"
+#define OWNER(api, kind, name, uid)                                                                          \
+    "'ownerReferences': [{'apiVersion': '" api "', 'kind': '" kind "', 'name': '" name "', 'uid': '" uid     \
+    "', 'controller': true}]"
+
+/* An Auto policy's offer, with no workloads yet. */
+static Offer *offer_of(const char *name, int weight, const char *members) {
+    json_auto_t *json =
+        quoted("{'metadata': {'namespace': 'shop', 'name': '%s'}, 'spec': {%s}}", name, members);
+    json_auto_t *defaults = quoted("{'updateStrategy': {'type': 'Auto', 'initialSizing': true}}");
+    g_autoptr(Document) object = kube_object_parse(&kube_attune_policies, json, NULL);
+    Offer *offer = offer_new(object, weight);
+
+    offer->policy = policy_resolve((NamedSpec){ name, json_at(json, "spec") }, (NamedSpec){ 0 },
+                                   (NamedSpec){ "global", defaults }, false, NULL);
+    offer->namespace.known = true;
+    FOR_EACH_RESOURCE (r)
+        offer->namespace.quota_room[r] = (Size){ INT64_MAX, INT64_MAX };
+    return offer;
+}
+
+static Pod *parse_in(const char *namespace, json_t *pod) {
+    json_auto_t *request =
+        json_pack("{s:s,s:s,s:O}", "namespace", namespace, "operation", "CREATE", "object", pod);
+
+    return new_pod_parse(request);
+}
+
+/* Applies the answer's patch, as the API server would. Gives whether there was one. */
+static bool admit(json_t *json, const Offer *offer, Metrics *metrics, WallTime now) {
+    g_autoptr(Pod) pod = parse_in("shop", json);
+    g_auto(Answer) answer = { 0 };
+
+    new_pod_size(&(NewPod){ json, pod, now, metrics }, offer, &(PodOwner){ "web", "d1" }, &answer);
+    for (size_t i = 0; i < json_array_size(answer.patch); i++) {
+        const json_t *operation = json_array_get(answer.patch, i);
+        g_auto(GStrv) steps = g_strsplit(json_string_at(operation, "path") + 1, "/", -1);
+        char **step = steps;
+        json_t *parent = json;
+
+        for (; step[1]; step++)
+            parent = json_is_array(parent) ? json_array_get(parent, g_ascii_strtoull(*step, NULL, 10))
+                                           : json_object_get(parent, *step);
+        assert_string_equal(json_string_at(operation, "op"), "add");
+        assert_int_equal(json_object_set(parent, *step, json_at(operation, "value")), 0);
+    }
+    return answer.patch != NULL;
+}
+
+typedef struct {
+    const char *name;
+    const char *policy;
+    const char *before, *after; /* the members of `resources`; NULL if there is no such key */
+    bool boosted, clamped;
+    bool stale, reverted, quota;
+    Reason keep;
+} Row;
+
+/* clang-format off */
+/* The recommendation is 500m, with a limit of 1000m. */
+static const Row rows[] = {
+    { "the request", ON_WEB, CPU("200m"), CPU("500m") },
+    { "no resources at all", ON_WEB, NULL, CPU("500m") },
+    { "other keys stay as they are spelled", ON_WEB,
+      "'requests': {'cpu': 1, 'memory': '1e9', 'a.io/b': '1'}, 'claims': [{'name': 'c'}]",
+      "'requests': {'cpu': '500m', 'memory': '1e9', 'a.io/b': '1'}, 'claims': [{'name': 'c'}]" },
+    { "capped at the limit's own text", ON_WEB, CPU("100m") "," CPU_LIMIT("0.1995"),
+      CPU("0.1995") "," CPU_LIMIT("0.1995"), .clamped = true },
+    { "a limit of zero goes", ON_WEB, CPU("0") "," CPU_LIMIT("0"), CPU("500m") ", 'limits': {}" },
+    { "but not from under a quota on limits", ON_WEB, CPU("0") "," CPU_LIMIT("0"), CPU("0") "," CPU_LIMIT("0"),
+      .quota = true },
+    { "a boost", ON_WEB ", 'cpu': {" BOOST "}", CPU("200m"), CPU("1"), .boosted = true },
+    { "a boost with limits", ON_WEB ", 'cpu': {'controlledValues': 'RequestsAndLimits', " BOOST "}",
+      CPU("100m") "," CPU_LIMIT("200m"), CPU("1") "," CPU_LIMIT("1"), .boosted = true },
+    { "a Job is not boosted", "'targetRef': {'kind': 'Job', 'name': 'web'}, 'cpu': {" BOOST "}", CPU("200m"),
+      CPU("500m") },
+    { "advice that went stale since the pass", ON_WEB, CPU("200m"), CPU("200m"), .stale = true },
+    { "advice that was reverted", ON_WEB, CPU("200m"), CPU("200m"), .reverted = true },
+    { "a request that an HPA counts on", ON_WEB, CPU("200m"), CPU("200m"), .keep = REASON_HPA },
+    { "a default needs no advice", ON_WEB ", 'cpu': {'defaultRequest': '50m'}", "", CPU("50m"), .stale = true },
+    { "a default stays in its slot", ON_WEB ", 'memory': {'defaultLimit': '76M'}", CPU("250m"),
+      CPU("250m") ", 'limits': {'memory': '76M'}", .stale = true },
+};
+/* clang-format on */
+
+static Offer *offer_for(const Row *row) {
+    Offer *offer = offer_of("p", 100, row->policy);
+    WorkloadOffer *workload = offer_add_workload(offer, "d1");
+    ContainerOffer *container = offer_add_container(workload, "app");
+
+    container->recommended.of[RESOURCE_CPU] = (Size){ 500, 1000 };
+    container->good_until[RESOURCE_CPU] = wall_add(NOW, HOURS(!row->stale));
+    workload->withheld_until = wall_add(NOW, HOURS(row->reverted));
+    workload->keep[RESOURCE_CPU] = row->keep;
+    if (row->quota)
+        offer->namespace.quota_room[RESOURCE_CPU].limit = 10000;
+    return offer;
+}
+
+static void check_row(void **state) {
+    const Row *row = *state;
+    g_autoptr(Offer) offer = offer_for(row);
+    g_autoptr(Metrics) metrics = metrics_new();
+    json_auto_t *pod =
+        quoted("{'kind': 'Pod', 'metadata': {}, 'spec': {'containers': [{'name': 'istio-proxy'}],"
+               "'initContainers': [{'name': 'once'}, {'name': 'app', 'restartPolicy': 'Always'}]}}");
+    json_t *app = json_array_get(json_at(pod, "spec.initContainers"), 1);
+    json_auto_t *after = quoted("{%s}", row->after);
+
+    json_put(app, "resources", row->before ? quoted("{%s}", row->before) : NULL);
+    admit(pod, offer, metrics, NOW);
+    assert_false(admit(pod, offer, metrics, wall_add(NOW, SECONDS(1))));
+
+    if (!json_equal(json_at(app, "resources"), after))
+        fail_msg("got %s", json_to_text(app));
+    assert_null(json_at(json_array_get(json_at(pod, "spec.containers"), 0), "resources"));
+    assert_int_equal(json_object_get(json_at(pod, "metadata.annotations"), "attune.io/startup-boost-at") !=
+                         NULL,
+                     row->boosted);
+
+    double clamped = metrics_get(metrics, METRIC_REQUEST_CLAMPED, LABELS("shop", "p", "app", "cpu"));
+    assert_true(row->clamped ? clamped == 1 : isnan(clamped));
+}
+
+static void some_pods_are_never_sized(G_GNUC_UNUSED void **state) {
+    json_auto_t *plain = quoted("{'kind': 'Pod', 'metadata': {}}");
+    json_auto_t *skipped = quoted("{'kind': 'Pod', 'metadata': {'annotations': {'attune.io/skip': 'true'}}}");
+    json_auto_t *mirror =
+        quoted("{'kind': 'Pod', 'metadata': {'annotations': {'kubernetes.io/config.mirror': 'x'}}}");
+    g_autoptr(Pod) pod = parse_in("shop", plain);
+
+    assert_non_null(pod);
+    assert_null(parse_in("kube-system", plain));
+    assert_null(parse_in("shop", skipped));
+    assert_null(parse_in("shop", mirror));
+}
+
+typedef struct {
+    const char *name;
+    const char *metadata; /* the pod's */
+    const char *policy;   /* that sizes it, "none", or "unknown" if its owner must be read live */
+} OwnerRow;
+
+static const OwnerRow owners[] = {
+    { "the heavier policy, by reference and not by name", OWNER("apps/v1", "ReplicaSet", "odd", "r1"),
+      "heavy" },
+    { "a ReplicaSet on its own", OWNER("apps/v1", "ReplicaSet", "web-5d8f", "r2"), "none" },
+    { "a CronJob", OWNER("batch/v1", "Job", "etl-1", "j1"), "etl" },
+    { "a heavier policy that sizes nothing", OWNER("apps/v1", "StatefulSet", "db", "s1"), "none" },
+    { "another kind behind a ReplicaSet", OWNER("apps/v1", "ReplicaSet", "roll-1", "r3"), "roll" },
+    { "the same kind in another group", OWNER("b.io/v1", "Rollout", "roll", "y"), "none" },
+    { "a lookalike of a built-in kind", OWNER("b.io/v1", "Deployment", "web", "y"), "none" },
+    { "a bare pod", "'labels': {'own': 'yes'}", "bare" },
+    { "an unlabelled bare pod", "", "none" },
+    { "an owner not seen yet", OWNER("batch/v1", "Job", "etl-2", "j2"), "unknown" },
+    { "another namespace's uid", OWNER("apps/v1", "Deployment", "web", "far"), "unknown" },
+};
+
+static void fill(Cluster *cluster, Board *board) {
+    static const struct {
+        CacheId cache;
+        const char *namespace, *metadata;
+    } objects[] = {
+        { CACHE_DEPLOYMENTS, "shop", "'name': 'web', 'uid': 'd1', 'labels': {'app': 'web'}" },
+        { CACHE_DEPLOYMENTS, "bank", "'name': 'web', 'uid': 'far'" },
+        { CACHE_STATEFUL_SETS, "shop", "'name': 'db', 'uid': 's1'" },
+        { CACHE_CRON_JOBS, "shop", "'name': 'etl', 'uid': 'c1'" },
+        { CACHE_JOBS, "shop", "'name': 'etl-1', 'uid': 'j1', " OWNER("batch/v1", "CronJob", "etl", "c1") },
+        { CACHE_REPLICA_SETS, "shop",
+          "'name': 'odd', 'uid': 'r1', " OWNER("apps/v1", "Deployment", "web", "d1") },
+        { CACHE_REPLICA_SETS, "shop", "'name': 'web-5d8f', 'uid': 'r2'" },
+        { CACHE_REPLICA_SETS, "shop",
+          "'name': 'roll-1', 'uid': 'r3', " OWNER("a.io/v2", "Rollout", "roll", "x") },
+    };
+    Offer *rollout =
+        offer_of("roll", 1, "'targetRef': {'apiVersion': 'a.io/v1', 'kind': 'Rollout', 'name': 'roll'}");
+
+    for (size_t i = 0; i < G_N_ELEMENTS(objects); i++) {
+        KubeCache *cache = cluster->cache[objects[i].cache];
+        json_auto_t *json =
+            quoted("{'metadata': {'namespace': '%s', %s}}", objects[i].namespace, objects[i].metadata);
+        g_autoptr(Meta) object = kube_object_parse(kube_cache_kind(cache), json, NULL);
+
+        kube_cache_put(cache, object);
+    }
+    offer_add_workload(rollout, "x");
+    board_publish(board, rollout);
+    board_publish(board, offer_of("a-light", 1, ON_WEB));
+    board_publish(board, offer_of("later", 2, ON_WEB));
+    board_publish(
+        board, offer_of("heavy", 2,
+                        "'targetRef': {'kind': 'Deployment', 'selector': {'matchLabels': {'app': 'web'}}}"));
+    board_publish(board, offer_of("etl", 1, "'targetRef': {'kind': 'CronJob', 'name': 'etl'}"));
+    board_publish(board, offer_of("db", 1, "'targetRef': {'kind': 'StatefulSet', 'name': 'db'}"));
+    board_publish(board,
+                  offer_of("invalid", 2, "'targetRef': {'kind': 'StatefulSet', 'name': 'db'}, 'paused': 1"));
+    board_publish(
+        board,
+        offer_of("bare", 1, "'targetRef': {'kind': 'Pod', 'selector': {'matchLabels': {'own': 'yes'}}}"));
+}
+
+static void check_owner(void **state) {
+    const OwnerRow *row = *state;
+    g_autoptr(sd_event) loop = loop_new(NULL);
+    g_autoptr(Cluster) cluster = cluster_new(loop, NULL, NULL);
+    g_autoptr(Board) board = board_new(cluster);
+    json_auto_t *json = quoted("{'kind': 'Pod', 'metadata': {%s}}", row->metadata);
+    g_autoptr(Pod) pod = parse_in("shop", json);
+    g_auto(Lineage) lineage = { 0 };
+    const char *outcome = "unknown";
+
+    fill(cluster, board);
+    g_autoptr(GPtrArray) offers = board_offers(board, "shop");
+    /* What a reader holds outlives its withdrawal. */
+    for (size_t i = 0; i < offers->len; i++)
+        board_withdraw(board, &((const Offer *)offers->pdata[i])->object->meta);
+    assert_null(board_offers(board, "shop"));
+
+    if (lineage_trace(board, pod, NULL, &lineage, NULL)) {
+        const Offer *offer = offer_choose(offers, &lineage.owner);
+
+        outcome = offer ? offer->object->meta.name : "none";
+    }
+    assert_string_equal(outcome, row->policy);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = { cmocka_unit_test(some_pods_are_never_sized) };
+
+    return RUN_ROWS(rows, check_row) + RUN_ROWS(owners, check_owner) +
+           cmocka_run_group_tests(tests, NULL, NULL);
+}
