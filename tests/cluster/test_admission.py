@@ -153,6 +153,54 @@ def test_a_guaranteed_pod_is_created_at_the_usage_floor(world, webhooks, in_plac
                   guaranteed("300m", "550Mi"))
 
 
+def test_a_cron_jobs_next_pod_is_sized_from_three_short_runs(proxy, world, webhooks):
+    kube = world.kube
+    world.cron_job("etl", run_time="4s", requests={"cpu": "200m", "memory": "256Mi"},
+                   usage={"cpu": "100m", "memory": "700Mi"})
+    world.policy("etl", "Recommend", "CronJob", updateStrategy=SIZING,
+                 metricsSource={"minimumDataPoints": None},
+                 cpu={"minAllowed": "300m", "startupBoost": {"multiplier": "2", "duration": "1m"}})
+    world.wait_for_condition("Ready", "False", "InsufficientData", "etl")
+    for _ in range(3):
+        world.run_cron_job("etl")
+    world.wait_for_condition("Ready", "True", "Monitoring", "etl")
+
+    earlier = {pod["metadata"]["name"] for pod in world.pods("etl")}
+    job = kube.get("Job", world.run_cron_job("etl"), world.namespace)
+    [born] = world.wait_for(lambda: [each for each in world.pods("etl")
+                                     if each["metadata"]["name"] not in earlier], "the next pod")
+    assert resources_of(born)["requests"]["cpu"] == "300m"
+    assert amount("memory", resources_of(born)["requests"]["memory"]) >= amount("memory", "700Mi")
+    assert BOOST_STAMP not in annotations_of(born)
+
+    watch = {"path": "^/apis/batch/v1/jobs$"}
+    with proxy.hold(**watch) as held:
+        proxy.cut(**watch)
+        world.wait_for(lambda: held.hits, "the cache of Jobs to fall behind")
+        unseen = pod_of(kube.get("Job", world.run_cron_job("etl"), world.namespace), cpu("200m"))
+        world.wait_for(lambda: is_sized(webhooks, unseen), "a live read of the Job")
+        with proxy.answer(500, path="/namespaces/.*/jobs/"):
+            assert not is_sized(webhooks, unseen)
+
+    world.edit("AttunePolicy", "etl", updateStrategy={"type": "Observe"})
+    world.wait_for(lambda: not is_sized(webhooks, pod_of(job, cpu("200m"))), "Observe to stop sizing")
+
+
+def test_advice_that_is_untried_or_was_just_reverted_is_not_given(world, webhooks):
+    world.deployment()
+    world.policy(cpu=pinned("300m"), updateStrategy=SIZING | {"autoRevert": True, "cooldown": "1h"})
+    world.deployment("untried", requests={"cpu": "300m", "memory": "256Mi"})
+    world.policy("untried", cpu=pinned("300m"), updateStrategy=SIZING)
+    world.wait_for_condition("Ready", "True", "Monitoring", "untried")
+    assert not is_sized(webhooks, pod_of(replica_set(world, "untried"), cpu("200m")))
+
+    pod = pod_of(replica_set(world), cpu("200m"))
+    world.wait_for(lambda: is_sized(webhooks, pod), "new pods to be sized")
+    world.fault("web", "crash_loop")
+    world.wait_for_history("Reverted")
+    world.wait_for(lambda: not is_sized(webhooks, pod), "the advice to be withheld")
+
+
 def test_whatever_holds_a_policy_leaves_new_pods_alone(proxy, world, webhooks, new_pod):
     kube = world.kube
 
