@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import signal
 import socket
 
 import requests

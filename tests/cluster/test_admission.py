@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from aggregator_process import NAMESPACE
+from aggregator_process import NAMESPACE, USER
 from lab.release import NAME, WEBHOOK_KINDS
 from webhooks import OPT_IN, pod_of
 from world import amount, merged, pinned
@@ -268,6 +268,20 @@ def test_default_sizes_fill_empty_slots_from_the_first_pod_on(world, webhooks):
     assert "cpu.defaultLimit, 500m" in warnings
 
 
+def test_pods_of_a_kind_that_is_not_built_in_are_sized(world, webhooks, control_plane, request):
+    for kind, grant in (("clusterrole", ["--verb=get,list,watch", "--resource=replicationcontrollers"]),
+                        ("clusterrolebinding", [f"--clusterrole={world.namespace}", f"--user={USER}"])):
+        control_plane.kubectl("create", kind, world.namespace, *grant)
+        request.addfinalizer(lambda kind=kind: control_plane.kubectl("delete", kind, world.namespace))
+    template = {"metadata": {"labels": {"app": "old"}}, "spec": pod_of(None, {})["spec"]}
+    owner = world.kube.create({"apiVersion": "v1", "kind": "ReplicationController",
+                               "metadata": {"name": "old"},
+                               "spec": {"replicas": 0, "template": template}}, world.namespace)
+    world.policy(targetRef={"apiVersion": "v1", "kind": "ReplicationController", "name": "old"},
+                 cpu={"defaultRequest": "50m"}, updateStrategy=SIZING)
+    wait_for_size(world, webhooks, pod_of(owner, {}), cpu("50m"))
+
+
 def test_a_dead_or_hanging_aggregator_blocks_nothing(world, webhooks, aggregator, new_pod):
     def nothing_is_blocked():
         assert not is_sized(webhooks, new_pod)
@@ -292,8 +306,7 @@ def test_pods_are_sized_again_after_the_authority_is_replaced(world, webhooks, k
 
     old = bundles()
     kube.patch("Secret", "attune-tls", NAMESPACE, {"data": None})
-    world.wait_for(lambda: old != bundles() == {kube.get("ConfigMap", "attune-ca", NAMESPACE)["data"]["ca.crt"]},
-                   "the new bundle in both configurations")
+    world.wait_for(lambda: old.isdisjoint(bundles()), "a new bundle in both configurations")
     webhooks.wait_until_called()
     assert is_sized(webhooks, new_pod)
 

@@ -1,6 +1,7 @@
 """A deleted policy, and an uninstall, leave pods their sizes and nothing else."""
 
 from aggregator_process import NAMESPACE
+from lab.release import chart_objects
 from lab.support import run
 from world import pinned
 
@@ -56,12 +57,17 @@ def test_a_deleted_policy_cleans_its_own_pods_in_any_state(world):
     assert "attune.io/tracked" in marks(world, "kept")
 
 
-def test_uninstalling_releases_everything_under_a_running_aggregator(world, aggregator, build_dir, request):
+def test_uninstalling_releases_everything_under_a_running_aggregator(
+        world, aggregator, control_plane, build_dir, request):
+    [hook] = [obj for obj in chart_objects(control_plane)
+              if obj["metadata"].get("annotations", {}).get("helm.sh/hook") == "pre-delete"]
+    job = world.kube.create(hook, dryRun="All", fieldValidation="Strict")
+    [container] = job["spec"]["template"]["spec"]["containers"]
     request.addfinalizer(lambda: world.kube.delete("Lease", "attune-uninstall", NAMESPACE))
     mark_pods(world, "web", "boosted")
     boost(world, "boosted")
 
-    run(build_dir / "attune-aggregator", "--uninstall", f"--kubeconfig={aggregator.kubeconfig}")
+    run(build_dir / "attune-aggregator", *container["args"], f"--kubeconfig={aggregator.kubeconfig}")
     world.edit("AttunePolicy", "web", cpu=pinned("200m"))
     world.wait_for_passes()
     for name, size in ("web", "300m"), ("boosted", "600m"):
