@@ -12,6 +12,7 @@ from lab.proxy import FaultProxy
 from lab.release import grant_access
 from lab.simulation import USAGE_CRDS
 from lab.support import run
+from sim_pods import Pods
 from simulator_process import Simulator
 from webhooks import Webhooks
 from world import World
@@ -73,6 +74,12 @@ def sim(request, build_dir, control_plane, usage_crds, namespace, tmp_path):
         stack.callback(process.stop)
         process.start()
         yield process
+
+
+@pytest.fixture
+def pods(kube, namespace, sim):
+    """A sim_pods.Pods."""
+    return Pods(kube, namespace, sim)
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        if self.path != "/v1/reports" or self.headers["Authorization"] != f"Bearer {TOKEN}":
+        if self.path != "/v1/reports" or not self.headers["Authorization"].startswith(self.server.bearer):
             self.send_response(401)
         elif self.server.down:
             self.send_response(503)
@@ -56,6 +56,7 @@ class Recorder(http.server.ThreadingHTTPServer):
         self.url = f"https://{layout.HOST_ADDRESS}:{self.server_address[1]}"
         self.report_class = report_class()
         self.reports = {}
+        self.bearer = f"Bearer {TOKEN}"  # What Authorization must begin with.
         self.down = False
 
     def server_bind(self):
