@@ -35,6 +35,7 @@ struct Declarations {
     UsageSet *set;
     uint64_t edition;
     GHashTable *standings; /* by uid */
+    GHashTable *prying;    /* the uids of those that may read beyond the outline of a pod */
     Timer *timer;
     Duration interval;
 };
@@ -107,8 +108,11 @@ static void review(void *data) {
 
 static void load(Declarations *declarations, const Document *object) {
     g_autoptr(GError) error = NULL;
+    g_autofree char *text = json_to_text(json_at(object->json, "spec"));
     Standing *standing = g_new0(Standing, 1);
 
+    if (text && text_reads_beyond_outline(text))
+        g_hash_table_add(declarations->prying, g_strdup(object->meta.uid));
     standing->object = kube_object_ref(object);
     if (!usage_set_put(declarations->set, object->meta.kind - kinds, object->json, &error)) {
         standing->invalid = g_strdup(error->message);
@@ -129,6 +133,8 @@ static void on_change(const void *before, const void *after, void *data) {
         return;
     }
     declarations->edition++;
+    if (old)
+        g_hash_table_remove(declarations->prying, old->uid);
     if (new) {
         load(declarations, after);
     } else if (old) {
@@ -145,6 +151,7 @@ Declarations *declarations_new(sd_event *loop, KubeClient *client, KubePool *poo
         .set = usage_set_new(),
         .edition = 1,
         .standings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, standing_free),
+        .prying = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .timer = timer_new(loop, "usage status", review, declarations),
         .interval = interval,
     };
@@ -163,12 +170,17 @@ void declarations_free(Declarations *declarations) {
         kube_cache_free(declarations->caches[i]);
     timer_free(declarations->timer);
     g_hash_table_unref(declarations->standings);
+    g_hash_table_unref(declarations->prying);
     usage_set_free(declarations->set);
     g_free(declarations);
 }
 
 uint64_t declarations_edition(const Declarations *declarations) {
     return declarations->edition;
+}
+
+bool declarations_need_whole_pods(const Declarations *declarations) {
+    return g_hash_table_size(declarations->prying) > 0;
 }
 
 static void note_failure(Declarations *declarations, const UsageQuery *query, const UsageReading *reading) {

@@ -14,6 +14,9 @@ void declarations_free(Declarations *declarations);
 /* Above 0, and different after each change of the objects. */
 uint64_t declarations_edition(const Declarations *declarations);
 
+/* Whether some expression may need more of a pod than pod_object_outline() gives. */
+bool declarations_need_whole_pods(const Declarations *declarations);
+
 /* Cores and bytes, or NAN. False if the answer may change even though the edition, the pod and the node
  * do not, or was a failure: it must then be asked for again at each sample. */
 bool declarations_read(Declarations *declarations, const UsageQuery *query,

@@ -17,7 +17,9 @@ struct Demand {
 /* A pod's tree is parsed only for an expression that wants it, and then once for all its containers. */
 typedef struct {
     SimPod *pod;
-    json_t *tree;
+    bool wants_whole;
+    json_t *whole;
+    bool asks_again; /* at the next sample */
 } Subject;
 
 Demand *demand_new(sd_event *loop, KubeClient *client, KubePool *pool, const Config *config,
@@ -46,10 +48,11 @@ void demand_free(Demand *demand) {
 
 static const json_t *fetch_pod(void *data) {
     Subject *subject = data;
+    json_t **tree = subject->wants_whole ? &subject->whole : &subject->pod->outline;
 
-    if (!subject->tree)
-        subject->tree = pod_object_json(subject->pod->object);
-    return subject->tree;
+    if (!*tree)
+        *tree = (subject->wants_whole ? pod_object_json : pod_object_outline)(subject->pod->object);
+    return *tree;
 }
 
 static const json_t *fetch_node(void *data) {
@@ -74,6 +77,7 @@ static void read_declared(Demand *demand, Subject *subject, size_t i, Load *load
         };
 
         declared->edition = declarations_read(demand->declarations, &query, declared->wanted) ? edition : 0;
+        subject->asks_again |= declared->edition == 0;
     }
     memcpy(load->wanted, declared->wanted, sizeof load->wanted);
 }
@@ -116,7 +120,7 @@ static Load load_of(Demand *demand, Subject *subject, size_t i) {
 }
 
 void demand_load(Demand *demand, SimPod *pod) {
-    Subject subject = { pod };
+    Subject subject = { pod, declarations_need_whole_pods(demand->declarations) };
 
     for (size_t i = 0; i < pod->count; i++) {
         if (!pod->processes[i].cgroup)
@@ -125,5 +129,7 @@ void demand_load(Demand *demand, SimPod *pod) {
         Load load = load_of(demand, &subject, i);
         sim_pod_load(pod, i, &load);
     }
-    json_decref(subject.tree);
+    json_decref(subject.whole);
+    if (!subject.asks_again)
+        json_decref(g_steal_pointer(&pod->outline));
 }

@@ -331,6 +331,7 @@ void sim_pod_update(SimPod *pod, const PodObject *object) {
 
     pod->object = kube_object_ref(object);
     kube_object_unref(before);
+    json_decref(g_steal_pointer(&pod->outline));
     pod->script = script_read(of_node, &object->directions, NULL);
     for (size_t i = 0; i < pod->count; i++) {
         const Container *container = &object->pod.containers[i];
@@ -378,6 +379,7 @@ void sim_pod_free(SimPod *pod) {
     pod->phase = POD_FAILED;
     finish(pod);
     kube_object_unref(pod->object);
+    json_decref(pod->outline);
     g_free(pod->processes);
     g_free(pod->sizings);
     g_free(pod);

@@ -66,6 +66,7 @@ typedef struct {
     size_t count;
     Process *processes; /* both in the order of object->pod.containers */
     Sizing *sizings;
+    json_t *outline; /* of the object, kept by demand.c for expressions that run at every sample */
 
     PodPhase phase;
     bool initialized;

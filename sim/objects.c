@@ -79,6 +79,20 @@ json_t *pod_object_json(const PodObject *object) {
     return json_parse_object(object->text, strlen(object->text), NULL);
 }
 
+json_t *pod_object_outline(const PodObject *object) {
+    json_auto_t *whole = pod_object_json(object);
+
+    return json_pack("{sO s{sO* sO*}}", "metadata", json_at(whole, "metadata"), "spec", "containers",
+                     json_at(whole, "spec.containers"), "initContainers",
+                     json_at(whole, "spec.initContainers"));
+}
+
+bool text_reads_beyond_outline(const char *text) {
+    /* Any "pod" but in pod.metadata, pod.spec.containers, pod.SinceSecond and SinceSecond(pod). */
+    return g_regex_match_simple(
+        "pod\\b(?!\\.(metadata|spec\\.containers|SinceSecond)\\b|(?<=SinceSecond\\(pod)\\))", text, 0, 0);
+}
+
 bool node_object_is_for(const NodeObject *object, const char *simulator) {
     const char *runtime = json_string_at(object->json, "status.nodeInfo.containerRuntimeVersion");
 

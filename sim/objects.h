@@ -30,6 +30,10 @@ extern const KubeKind sim_pods, sim_nodes;
 
 /* A new tree. */
 json_t *pod_object_json(const PodObject *object);
+/* The same with only its metadata and its lists of containers, which is small enough to keep. */
+json_t *pod_object_outline(const PodObject *object);
+/* False only if no expression in the text can tell a pod from its outline. */
+bool text_reads_beyond_outline(const char *text);
 
 /* Whether it is annotated for the simulator of this name, and no real kubelet has reported on it. */
 bool node_object_is_for(const NodeObject *object, const char *simulator);

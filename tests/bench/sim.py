@@ -68,7 +68,7 @@ def peak_mib(process):
 def reports_taken():
     lines = requests.get(f"http://{simulation.METRICS_ADDRESS}/metrics", timeout=60).text.splitlines()
     return sum(float(line.split()[-1]) for line in lines
-               if line.startswith("attune_reports_total") and "accepted" in line)
+               if line.startswith("attune_ingest_reports_total") and "accepted" in line)
 
 
 def watch(processes, work):
@@ -109,8 +109,7 @@ def main():
     parser.add_argument("--nodes", type=int, default=500)
     parser.add_argument("--pods", type=int, default=10_000)
     arguments = parser.parse_args()
-    with open_lab(node=False, audit=False) as lab:
-        simulation.start(lab.sandbox, lab.control_plane, arguments.nodes, intervals=())
+    with open_lab(node=False, audit=False, simulated=arguments.nodes) as lab:
         phases = measure(lab.kube, arguments.nodes, arguments.pods)
     if arguments.json:
         print(json.dumps({"nodes": arguments.nodes, "pods": arguments.pods, "phases": phases}, indent=2))

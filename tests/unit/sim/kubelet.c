@@ -241,6 +241,25 @@ static void check_replay(void **state) {
                      replay->series ? trace_find(trace, replay->series) : NULL);
 }
 
+typedef struct {
+    const char *name;
+    bool beyond;
+} Reach;
+
+static const Reach reaches[] = {
+    { "pod.SinceSecond() + SinceSecond(pod) + node.status.allocatable.cpu", false },
+    { "size(pod.spec.containers) + size(pod.metadata.labels) + container.resources.limits.cpu", false },
+    { "1 +\\npod.spec.priority", true },
+    { "size(pod['status'].conditions)", true },
+    { "size((pod).status.conditions)", true },
+};
+
+static void check_reach(void **state) {
+    const Reach *reach = *state;
+
+    assert_int_equal(text_reads_beyond_outline(reach->name), reach->beyond);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(deleted_job_has_failed),
@@ -250,5 +269,5 @@ int main(void) {
     };
 
     return RUN_ROWS(lives, check_life) + RUN_ROWS(mistakes, check_mistake) + RUN_ROWS(replays, check_replay) +
-           cmocka_run_group_tests(tests, NULL, NULL);
+           RUN_ROWS(reaches, check_reach) + cmocka_run_group_tests(tests, NULL, NULL);
 }

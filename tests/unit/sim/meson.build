@@ -1,4 +1,6 @@
 unit_tests += {
+    'kubelet': [sim_core],
+    'resize': [sim_core],
     'expr': [sim_usage, yaml],
     'expr_properties': [sim_usage, fuzz_expression],
     'trace': [sim_trace],
