@@ -25,7 +25,8 @@ USAGES = {
 
 def declare(kube, cpu):
     kube.apply({"apiVersion": "kwok.x-k8s.io/v1alpha1", "kind": "ClusterResourceUsage",
-                "metadata": {"name": "bench"}, "spec": {"usages": [{"usage": {"cpu": cpu, "memory": "50Mi"}}]}})
+                "metadata": {"name": "bench"},
+                "spec": {"usages": [{"usage": {"cpu": cpu, "memory": "50Mi"}}]}})
 
 
 def create_pods(kube, nodes, count):

@@ -13,7 +13,8 @@ class Pods:
         containers = [{"name": "app", "image": "none", "resources": resources or {}}]
         self._kube.create({"apiVersion": "v1", "kind": "Pod",
                            "metadata": {"name": name, "annotations": annotations},
-                           "spec": {"containers": containers, **self._sim.placement, **spec}}, self._namespace)
+                           "spec": {"containers": containers, **self._sim.placement, **spec}},
+                          self._namespace)
 
     def direct(self, name, directions):
         self._sim.annotate("Pod", name, self._namespace, directions)

@@ -42,7 +42,8 @@ def test_nodes_are_registered_tainted_kept_alive_and_removed(kube, sim):
         assert has_condition(node, "Ready")
         assert node["status"]["allocatable"].items() >= {"cpu": "4", "memory": "1Gi", "pods": "110"}.items()
         assert node["metadata"]["labels"].items() >= {f"{PREFIX}simulated": "true", "zone": "a"}.items()
-        assert {"key": f"{PREFIX}simulated", "value": "true", "effect": "NoSchedule"} in node["spec"]["taints"]
+        taint = {"key": f"{PREFIX}simulated", "value": "true", "effect": "NoSchedule"}
+        assert taint in node["spec"]["taints"]
 
     sim.annotate("Node", name, None, {"pressure": "memory, pid"})
     sim.wait_for(lambda: has_condition(kube.get("Node", name), "MemoryPressure"), "pressure")
@@ -75,7 +76,8 @@ def test_real_node_is_never_taken_over(kube, sim, annotated):
 
 def test_pods_start_finish_and_outlive_the_simulator(kube, namespace, sim, pods):
     sim.add_node()
-    helpers = [{"name": "side", "image": "none", "restartPolicy": "Always"}, {"name": "setup", "image": "none"}]
+    helpers = [{"name": "side", "image": "none", "restartPolicy": "Always"},
+               {"name": "setup", "image": "none"}]
     pods.create("web", {"run-time.setup": "1h"}, initContainers=helpers)
     pods.create("broken", {"exit-code": "3", "run-time": "0s"}, restartPolicy="Never")
     template = {"containers": [{"name": "app", "image": "none"}], "initContainers": helpers,
@@ -121,8 +123,8 @@ def test_containers_die_back_off_and_recover(sim, pods):
 
     pods.resize("hungry", {"requests": {"memory": "128Mi"}, "limits": {"memory": "128Mi"}})
     pods.direct("shaky", {"crash-loop": None})
-    pods.wait("hungry", lambda pod: app(pod)["ready"] and app(pod)["resources"]["limits"] == {"memory": "128Mi"},
-              "run with more memory")
+    pods.wait("hungry", lambda pod: app(pod)["ready"]
+              and app(pod)["resources"]["limits"] == {"memory": "128Mi"}, "run with more memory")
     pods.ready("shaky")
 
 

@@ -75,8 +75,8 @@ def test_reports_show_usage_throttling_resizes_and_kills(sim, pods, heard):
 
     for name in ("busy", "calm"):
         pods.resize(name, {"limits": {"cpu": "301m"}})
-        pods.wait(name, lambda pod: pod["status"]["containerStatuses"][0]["resources"]["limits"]["cpu"] == "301m",
-                  "be resized")
+        pods.wait(name, lambda pod: pod["status"]["containerStatuses"][0]["resources"]["limits"]["cpu"]
+                  == "301m", "be resized")
     assert heard.event("LIMITS_CHANGED", calm).limits.cpu_millicores == 310
     heard.let_pass(node)
     assert heard.summaries(busy)[-1].limits.cpu_millicores == 200

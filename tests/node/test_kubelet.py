@@ -11,4 +11,4 @@ def test_kubelet_answers_resizes_as_the_table_says(kube, node, namespace):
     wait_for(lambda: kube.get("Pod", resize_cases.NEIGHBOUR, namespace)["status"]["phase"] == "Running"
              and node.cgroup_value(cgroup, "memory.current") >= resize_cases.HELD_MIB << 20, "both pods", 300)
 
-    resize_cases.run_cases(kube, namespace, lambda answered, what: wait_for(answered, what, 180, interval=0.3))
+    resize_cases.run_cases(kube, namespace, lambda answered, what: wait_for(answered, what, 180))
