@@ -16,6 +16,7 @@ static SlowReading read_limits(const Cgroup *cgroup, MonoTime now) {
         .at = now,
         .cpu_limit_millicores = reading_of(cgroup->limit[RESOURCE_CPU]),
         .memory_limit_bytes = reading_of(cgroup->limit[RESOURCE_MEMORY]),
+        .pod_memory_limit_bytes = reading_of(cgroup->pod_memory_limit),
     };
 }
 
@@ -50,6 +51,12 @@ void cgroup_free(Cgroup *cgroup) {
     g_free(cgroup);
 }
 
+static bool pod_limit_binds(const Cgroup *cgroup) {
+    Amount own = cgroup->limit[RESOURCE_MEMORY];
+
+    return cgroup->pod_memory_limit && (!own || cgroup->pod_memory_limit < own);
+}
+
 static void emit(const Cgroup *cgroup, Wire__Event__Kind kind, Draft *events) {
     Wire__Limits limits = WIRE__LIMITS__INIT;
     Wire__Event event = WIRE__EVENT__INIT;
@@ -58,6 +65,7 @@ static void emit(const Cgroup *cgroup, Wire__Event__Kind kind, Draft *events) {
         return;
     limits.cpu_millicores = cgroup->limit[RESOURCE_CPU];
     limits.memory_bytes = cgroup->limit[RESOURCE_MEMORY];
+    limits.pod_memory_bytes = cgroup->pod_memory_limit;
     event.kind = kind;
     event.source = WIRE__EVENT__SOURCE__FILES;
     event.container_id = cgroup->container_id;
@@ -65,7 +73,8 @@ static void emit(const Cgroup *cgroup, Wire__Event__Kind kind, Draft *events) {
     event.memory_current_bytes = cgroup->memory_current;
     event.limits = &limits;
     if (kind == WIRE__EVENT__KIND__OOM_KILL)
-        event.oom_scope = WIRE__EVENT__OOM_SCOPE__CONTAINER;
+        event.oom_scope =
+            pod_limit_binds(cgroup) ? WIRE__EVENT__OOM_SCOPE__POD : WIRE__EVENT__OOM_SCOPE__CONTAINER;
     draft_add_event(events, &event);
 }
 
@@ -98,7 +107,8 @@ static void use_cpu(Cgroup *cgroup, double wanted, MonoTime now) {
 }
 
 static bool use_memory(Cgroup *cgroup, double wanted, Amount page_cache) {
-    Amount limit = cgroup->limit[RESOURCE_MEMORY], most = limit > 0 ? limit : AMOUNT_HUGE;
+    Amount limit = pod_limit_binds(cgroup) ? cgroup->pod_memory_limit : cgroup->limit[RESOURCE_MEMORY];
+    Amount most = limit > 0 ? limit : AMOUNT_HUGE;
 
     cgroup->use.working_set_bytes = (Amount)fmin(wanted, (double)most);
     cgroup->memory_current = MIN(cgroup->use.working_set_bytes + page_cache, most);

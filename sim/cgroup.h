@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     char *container_id, *pod_uid;
     Amount limit[RESOURCE_COUNT]; /* 0 is none */
+    Amount pod_memory_limit;      /* where the pod's cgroup is stuck, or 0 */
 
     bool known[RESOURCE_COUNT];
     bool unmeasurable;

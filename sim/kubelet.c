@@ -144,8 +144,9 @@ void sim_pod_load(SimPod *pod, size_t index, const Load *load) {
     Process *process = &pod->processes[index];
     Cgroup *cgroup = process->cgroup;
     double before = cgroup->use.cpu_seconds;
-    bool alive = cgroup_run(cgroup, load, mono_now(pod), pod->machine->events);
 
+    cgroup->pod_memory_limit = pod->script.pod_memory_limit;
+    bool alive = cgroup_run(cgroup, load, mono_now(pod), pod->machine->events);
     pod->cpu_seconds += cgroup->use.cpu_seconds - before;
     pod->machine->cpu_seconds += cgroup->use.cpu_seconds - before;
     pod->sizings[index].memory_current = cgroup->memory_current;

@@ -91,6 +91,7 @@ static const Direction known[] = {
     { "crash-loop", setting_bool, FIELD(crash_loop), FOR_REGULAR_CONTAINERS },
     { "resize", parse_resize, FIELD(resize), FOR_POD },
     { "resize-delay", parse_time, FIELD(resize_delay), FOR_POD },
+    { "pod-memory-limit", setting_memory, FIELD(pod_memory_limit), FOR_POD },
     { "node", setting_string, FIELD(simulator), FOR_NODE },
     { "node-not-ready", setting_bool, FIELD(node_not_ready), FOR_NODE },
     { "pressure", parse_pressure, FIELD(pressure), FOR_NODE },

@@ -31,6 +31,7 @@ typedef struct {
 
     ResizeFault resize;
     Duration resize_delay;
+    Amount pod_memory_limit;
 
     const char *simulator;
     unsigned pressure; /* Pressure */

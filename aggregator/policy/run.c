@@ -238,6 +238,13 @@ static void wind_down(PolicyRun *run) {
     finalizer_advance(&run->finalizer);
 }
 
+/* Usage arrives all the time, but adds up to a data point only once a step, or when a Job's run ends. */
+static Duration until_new_data(const Policy *policy) {
+    Duration most = kind_is_job(policy->target.kind) ? SECONDS(10) : MINUTES(1);
+
+    return (Duration){ MIN(policy->history.step.usec, most.usec) };
+}
+
 static void run_pass(void *data) {
     PolicyRun *run = data;
     MonoTime started = clock_mono(run->app->clock);
@@ -255,8 +262,7 @@ static void run_pass(void *data) {
         act_on_targets(run);
         judge_readiness(run);
         gauges_show_policy(run);
-        /* Usage arrives all the time, but adds up to a data point only once a step. */
-        run_wake(run, (Duration){ MIN(run->policy->history.step.usec, USEC_PER_MINUTE) });
+        run_wake(run, until_new_data(run->policy));
     }
     holds_end(run->holds);
     offering_publish(run);

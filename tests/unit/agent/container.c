@@ -169,9 +169,12 @@ static void a_resize_is_one_event_at_the_next_sweep(void **state) {
     put(f, "cpu.max", "42000 100000\n");
     container_modified(f->container, "cpu.max");
     put(f, "memory.max", "1048576\n");
+    folder_write(f->folder, POD, "memory.max", "4096\n");
     container_modified(f->container, "memory.max");
     sweep(f, 1);
     assert_int_equal(f->events, 1);
+    assert_int_equal(f->last_limits.pod_memory_bytes, 4096);
+    assert_int_equal(summarise(f)->limits->pod_memory_bytes, 4096);
     assert_int_equal(f->last_kind, WIRE__EVENT__KIND__LIMITS_CHANGED);
     assert_int_equal(f->last_limits.cpu_millicores, 420);
     assert_int_equal(f->last_limits.memory_bytes, MIB);

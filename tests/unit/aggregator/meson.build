@@ -1,6 +1,7 @@
 history_fixtures = declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir()))
 
 unit_tests += {
+    'advice': [aggregator_core],
     'gate': [aggregator_core],
     'checkpoint': [aggregator_core, history_fixtures],
     'guards': [aggregator_core],

@@ -1,0 +1,136 @@
+"""Jobs, other owners, bare pods, and nodes that get in the planner's way."""
+
+import pytest
+
+from aggregator_process import ACCOUNT, NAMESPACE
+from simulator_process import PREFIX
+from world import amount, merged, pinned
+
+GROUP = "workloads.example"
+VERSION = f"{GROUP}/v1"
+FLOCKS = {
+    "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+    "metadata": {"name": f"flocks.{GROUP}"},
+    "spec": {"group": GROUP, "scope": "Namespaced", "names": {"kind": "Flock", "plural": "flocks"},
+             "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {
+                 "type": "object", "x-kubernetes-preserve-unknown-fields": True}}}]},
+}
+
+
+def create_pod(world, sim, name, **metadata):
+    world.use(name, {"cpu": "100m", "memory": "64Mi"})
+    container = {"name": "app", "image": "simulated", "resources": {"requests": {"cpu": "500m"}}}
+    world.kube.create({"apiVersion": "v1", "kind": "Pod",
+                       "metadata": merged({"name": name, "labels": {"app": name}}, metadata),
+                       "spec": {"containers": [container], **sim.placement}}, world.namespace)
+
+
+def controlled_by(owner):
+    return [{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True,
+             "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"]}]
+
+
+def wait_for_complaint(world, words):
+    world.wait_for(lambda: words in world.condition("Ready", "birds").get("message", ""), f"status to say {words}")
+    assert world.condition("Ready", "birds")["reason"] == "WorkloadDiscoveryFailed"
+
+
+@pytest.fixture
+def grant_flocks(kube, namespace):
+    def grant():
+        common = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": namespace}}
+        rule = {"apiGroups": [GROUP], "resources": ["flocks"], "verbs": ["list", "watch"]}
+        kube.create(common | {"kind": "ClusterRole", "rules": [rule]})
+        kube.create(common | {"kind": "ClusterRoleBinding", "roleRef": {"kind": "ClusterRole", "name": namespace},
+                              "subjects": [{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": NAMESPACE}]})
+
+    yield grant
+    kube.delete("ClusterRoleBinding", namespace)
+    kube.delete("ClusterRole", namespace)
+
+
+def test_another_owner_is_sized_once_it_may_be_read_and_no_template_is_written(world, sim, grant_flocks):
+    world.kube.apply(FLOCKS)
+    world.policy("birds", cpu=pinned("300m"), updateStrategy={"templatePersistence": {"enabled": True}},
+                 targetRef={"apiVersion": VERSION, "kind": "Herd", "selector": {"matchLabels": {"size": "yes"}}})
+    wait_for_complaint(world, f"no namespaced kind Herd in {VERSION}")
+    world.edit("AttunePolicy", "birds", targetRef={"kind": "Flock"})
+    wait_for_complaint(world, f"may not list and watch flocks in {VERSION}")
+
+    grant_flocks()
+    geese, crows, owls = (
+        world.kube.create({"apiVersion": VERSION, "kind": "Flock",
+                           "metadata": {"name": name, "labels": {"size": size}}}, world.namespace)
+        for name, size in (("geese", "yes"), ("crows", "yes"), ("owls", "no")))
+    create_pod(world, sim, "goose", ownerReferences=controlled_by(geese))
+    create_pod(world, sim, "owl", ownerReferences=controlled_by(owls))
+    world.deployment("crows", metadata={"ownerReferences": controlled_by(crows)})
+
+    world.wait_for_requests("cpu", ["300m"], "goose")
+    world.wait_for_requests("cpu", ["300m"], "crows")
+    world.wait_for_passes(2, "birds")
+    assert {(each["kind"], each["workload"]) for each in world.status("birds")["recommendations"]} == {
+        ("Flock", "geese"), ("Deployment", "crows")}
+    assert world.requests("cpu", "owl") == ["500m"]
+    assert "templatePersistence" in world.condition("SettingsIgnored", "birds")["message"]
+    assert not world.writes("deployments")
+
+
+def test_bare_pods_are_sized_and_static_ones_only_advised(world, sim):
+    world.deployment("owned")
+    world.policy("loose", cpu=pinned("300m"),
+                 targetRef={"kind": "Pod", "selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}})
+    create_pod(world, sim, "bare")
+    world.use("static", {"cpu": "100m", "memory": "64Mi"})
+    container = {"name": "app", "image": "simulated", "resources": {"requests": {"cpu": "500m"}}}
+    world.kube.create({"apiVersion": "v1", "kind": "Pod",
+                       "metadata": {"name": "static", "labels": {"app": "static"},
+                                    "annotations": {"kubernetes.io/config.mirror": "0123"}},
+                       "spec": {"containers": [container], "nodeName": next(iter(sim.nodes()))}}, world.namespace)
+
+    world.wait_for_requests("cpu", ["300m"], "bare")
+    assert world.wait_for_hold("StaticPod", "loose")["workload"] == "static"
+    assert world.recommendation("loose", "static")["recommended"]["cpuRequest"] == "300m"
+    assert world.status("loose")["workloads"]["discovered"] == 2
+    assert {each["objectRef"]["name"] for each in world.writes("pods", "*")} == {"bare"}
+
+
+def test_three_short_runs_of_a_cron_job_give_a_recommendation_for_their_peak(world):
+    usage = {f"{PREFIX}usage-cpu": "100m", f"{PREFIX}usage-memory": "700Mi"}
+    world.cron_job("batch", run_time="2s", requests={"memory": "64Mi"}, usage={"cpu": "100m", "memory": "700Mi"})
+    world.kube.patch("CronJob", "batch", world.namespace,
+                     {"spec": {"jobTemplate": {"spec": {"template": {"metadata": {"annotations": usage}}}}}})
+    world.policy("batch", "Recommend", "CronJob", metricsSource={"queryStep": None, "minimumDataPoints": None})
+    assert "3 finished runs" in world.wait_for_condition("Ready", "False", "InsufficientData", "batch")["message"]
+
+    for _ in range(3):
+        world.run_cron_job("batch")
+    advice = world.wait_for(lambda: world.recommendation("batch"), "a recommendation")
+    assert advice["explanation"]["memory"]["rawPercentile"] == "700Mi"
+    assert amount("memory", advice["recommended"]["memoryRequest"]) > amount("memory", "700Mi")
+
+
+def test_a_stale_pod_cgroup_stops_raises_and_pinned_cpus_stay_whole(world, sim):
+    both = {"controlledValues": "RequestsAndLimits"}
+    sim.annotate("Node", next(iter(sim.nodes())), None, {"static-cpu-manager": "true"})
+    world.deployment("stale", requests={"memory": "175Mi"}, limits={"memory": "175Mi"})
+    sim.annotate("Pod", world.pods("stale")[0]["metadata"]["name"], world.namespace, {"pod-memory-limit": "175Mi"})
+    world.resize(world.pods("stale")[0]["metadata"]["name"], limits={"memory": "1536Mi"})
+    world.wait_for(lambda: world.sizes("stale", enacted=True)[0]["limits"]["memory"] == "1536Mi", "the raise")
+    world.policy("stale", "Recommend", cpu=pinned("100m"), memory=pinned("2Gi", **both))
+    whole = {"cpu": "2", "memory": "256Mi"}
+    world.deployment("whole", requests=whole, limits=whole)
+    world.policy("whole", cpu={"minAllowed": "2500m", **both}, memory=pinned("512Mi", **both))
+
+    world.wait_for_condition("Ready", "True", "Monitoring", "stale")
+    world.wait_for_passes(3, "stale")
+    world.edit("AttunePolicy", "stale", updateStrategy={"type": "Auto"})
+    world.wait_for_hold("StalePodCgroup", "stale")
+    world.wait_for_requests("cpu", ["100m"], "stale")
+    assert world.sizes("stale")[0]["limits"]["memory"] == "1536Mi"
+
+    world.wait_for_requests("memory", ["512Mi"], "whole")
+    assert world.requests("cpu", "whole") == ["2"]
+    sim.annotate("Node", world.pods("whole")[0]["spec"]["nodeName"], None, {"static-cpu-manager": None})
+    world.kube.delete("Pod", world.pods("whole")[0]["metadata"]["name"], world.namespace)
+    world.wait_for_requests("cpu", ["3"], "whole")
