@@ -18,7 +18,7 @@ class Heard(Agent):
     def container(self, pod):
         return self._pods.ready(pod)["containerStatuses"][0]["containerID"].partition("://")[2]
 
-    def summary(self, container, condition=lambda each: each.HasField("cpu")):
+    def summary(self, container, condition=lambda each: each.cpu.covered_usec > 100_000):
         """The first that meets the condition."""
         return self._sim.wait_for(lambda: list(filter(condition, self.summaries(container))), "a summary")[0]
 
