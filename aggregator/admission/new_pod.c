@@ -75,6 +75,7 @@ static PlanInput pod_input(const Pod *pod, const PlanContainer *containers, cons
         .containers = containers,
         .count = pod->container_count,
         .namespace = offer->namespace,
+        .node.allocatable = { offer->largest_node[RESOURCE_CPU], offer->largest_node[RESOURCE_MEMORY] },
         .allowance = { INT64_MAX, INT64_MAX },
         .purpose = PURPOSE_NEW_POD,
         /* Nothing would end the boost of a pod that is never resized. */
@@ -167,7 +168,8 @@ static void count(const NewPod *new, const Plan *plan, const Meta *policy, const
 }
 
 void new_pod_size(const NewPod *new, const Offer *offer, const PodOwner *owner, Answer *answer) {
-    const WorkloadOffer *given = g_hash_table_lookup(offer->workloads, owner->uid);
+    bool is_bare = owner->meta == &new->pod->meta;
+    const WorkloadOffer *given = g_hash_table_lookup(offer->workloads, is_bare ? BARE_PEERS : owner->uid);
     g_autofree PlanContainer *containers = g_new(PlanContainer, new->pod->container_count);
     bool advised = false;
     bool boosted = false;

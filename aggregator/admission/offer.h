@@ -28,8 +28,12 @@ typedef struct {
         *policy; /* NULL if it sizes no pod at present; it still keeps lighter policies off its workloads */
     NamespaceFacts namespace;
     Reason no_decrease;
+    Amount largest_node[RESOURCE_COUNT];
     GHashTable *workloads; /* uid to WorkloadOffer */
 } Offer;
+
+/* In place of a uid: what a new bare pod gets, having no history of its own. */
+#define BARE_PEERS "bare peers"
 
 /* One that gives nothing yet. */
 Offer *offer_new(const Document *object, int64_t weight);

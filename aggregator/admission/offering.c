@@ -24,6 +24,26 @@ static bool was_resized(const Target *target) {
     return target->resized;
 }
 
+/* Of the containers with one name, the largest recommendation for each resource stands for all. */
+static void add_peer(Offer *offer, const ContainerOffer *peer) {
+    WorkloadOffer *peers = g_hash_table_lookup(offer->workloads, BARE_PEERS);
+
+    if (!peers)
+        peers = offer_add_workload(offer, BARE_PEERS);
+
+    ContainerOffer *largest = (ContainerOffer *)offer_container(peers, peer->name);
+    if (!largest)
+        largest = offer_add_container(peers, peer->name);
+    largest->memory_usage = MAX(largest->memory_usage, peer->memory_usage);
+    FOR_EACH_RESOURCE (r) {
+        if (peer->good_until[r].usec &&
+            peer->recommended.of[r].request > largest->recommended.of[r].request) {
+            largest->recommended.of[r] = peer->recommended.of[r];
+            largest->good_until[r] = peer->good_until[r];
+        }
+    }
+}
+
 static void add_target(Offer *offer, const Target *target) {
     WorkloadOffer *workload = offer_add_workload(offer, target->workload->meta.uid);
 
@@ -47,6 +67,8 @@ static void add_target(Offer *offer, const Target *target) {
         FOR_EACH_RESOURCE (r)
             if (advice->of[r].fresh)
                 container->good_until[r] = advice->of[r].fresh_until;
+        if (target->workload->meta.kind == &kube_bare_pods && !target->memo.reverts)
+            add_peer(offer, container);
     }
 }
 
@@ -57,6 +79,8 @@ void offering_publish(const PolicyRun *run) {
         offer->policy = policy_ref(run->policy);
         offer->namespace = namespace_facts(run->app->cluster, run_namespace(run));
         offer->no_decrease = guards_stop_decreases(run->app->guards) ? REASON_BREAKER : 0;
+        FOR_EACH_RESOURCE (r)
+            offer->largest_node[r] = cluster_largest_node(run->app->cluster, r);
     }
     /* A policy on another kind can claim its workloads in no other way. */
     if (offer->policy || run->other_kind)

@@ -132,6 +132,8 @@ static Sizes *plan_template(const Target *target, const Workload *workload, cons
         .policy = run->policy,
         .containers = containers,
         .namespace = namespace_facts(run->app->cluster, run_namespace(run)),
+        .node.allocatable = { cluster_largest_node(run->app->cluster, RESOURCE_CPU),
+                              cluster_largest_node(run->app->cluster, RESOURCE_MEMORY) },
         .allowance = { INT64_MAX, INT64_MAX },
         .purpose = PURPOSE_NEW_POD,
         .pod_level = sample->pod_resources,

@@ -192,9 +192,12 @@ static Size reverted(const Slot *slot, Size before) {
 /* A controlled limit is lifted as far as the boost needs; any other caps it. */
 static Size boosted(const Slot *slot, Size steady) {
     const ResourcePolicy *policy = policy_of(slot);
+    Amount largest_node = slot->input->node.allocatable[RESOURCE_CPU];
     Amount request = (Amount)((double)slot->container->goal[RESOURCE_CPU].request * slot->input->boost);
 
     request = within_range(slot, policy->implicit_ceiling ? request : filter_bounds(policy, request));
+    if (is_new(slot) && largest_node)
+        request = MIN(request, largest_node);
     request = whole_if_pinned(slot, request);
 
     Amount limit = controls_limit(slot) ? MAX(request, steady.limit) : steady.limit;
