@@ -33,7 +33,7 @@ static const char *const shorthands[][2] = {
 };
 
 typedef struct {
-    uint64_t values[FIELD_COUNT];
+    bool allows[FIELD_COUNT][60];
     bool any[FIELD_COUNT]; /* written as a star */
 } Cron;
 
@@ -78,7 +78,7 @@ static bool read_range(const char **text, int field, Cron *cron) {
     if (from < fields[field].first || to < from || to > fields[field].last || step < 1)
         return false;
     for (int value = from; value <= to; value += step)
-        cron->values[field] |= UINT64_C(1) << value;
+        cron->allows[field][value] = true;
     cron->any[field] |= star && step == 1;
     return true;
 }
@@ -95,7 +95,7 @@ static bool read_fields(const char *text, Cron *cron) {
 }
 
 static bool has(const Cron *cron, int field, int value) {
-    return cron->values[field] >> value & 1;
+    return cron->allows[field][value];
 }
 
 static bool runs_on(const Cron *cron, const GDate *date) {

@@ -12,7 +12,8 @@ SEEDS = 500
 def test_the_api_server_accepts_generated_plans(kube, namespace, build_dir, request):
     lines = run(build_dir / "tests/plan-sample", "0", str(SEEDS)).stdout.splitlines()
     samples = [each for each in map(json.loads, lines) if each["changes"]]
-    assert sum("patch" in each for each in samples) > 100 and sum("patch" not in each for each in samples) > 100
+    resizes = sum("patch" in each for each in samples)
+    assert resizes > 100 and len(samples) - resizes > 100
 
     def namespace_with(number, limits):
         name = kube.create_namespace(f"{namespace}-{number}")
@@ -41,12 +42,14 @@ def try_sample(kube, namespace, sample):
 
     planned = create("after", dryRun="All")
     if "patch" not in sample:
-        assert create("before", dryRun="All")["status"]["qosClass"] in ("BestEffort", planned["status"]["qosClass"])
+        before = create("before", dryRun="All")
+        assert before["status"]["qosClass"] in ("BestEffort", planned["status"]["qosClass"])
         return
 
     version = {"metadata": {"resourceVersion": create("before")["metadata"]["resourceVersion"]}}
     try:
-        resized = kube.request("PATCH", kube.path("Pod", name, namespace, "resize"), sample["patch"] | version,
+        resized = kube.request("PATCH", kube.path("Pod", name, namespace, "resize"),
+                               sample["patch"] | version,
                                {"dryRun": "All"}, {"Content-Type": PATCH_TYPES["strategic"]})
     finally:
         kube.delete("Pod", name, namespace)

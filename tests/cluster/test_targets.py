@@ -2,9 +2,10 @@
 
 import pytest
 
-from aggregator_process import ACCOUNT, NAMESPACE
+from aggregator_process import USER
 from simulator_process import PREFIX
-from world import amount, merged, pinned
+from webhooks import pod_of
+from world import amount, pinned
 
 GROUP = "workloads.example"
 VERSION = f"{GROUP}/v1"
@@ -17,12 +18,12 @@ FLOCKS = {
 }
 
 
-def create_pod(world, sim, name, **metadata):
+def create_pod(world, name, placement, **metadata):
     world.use(name, {"cpu": "100m", "memory": "64Mi"})
     container = {"name": "app", "image": "simulated", "resources": {"requests": {"cpu": "500m"}}}
     world.kube.create({"apiVersion": "v1", "kind": "Pod",
-                       "metadata": merged({"name": name, "labels": {"app": name}}, metadata),
-                       "spec": {"containers": [container], **sim.placement}}, world.namespace)
+                       "metadata": {"name": name, "labels": {"app": name}, **metadata},
+                       "spec": {"containers": [container], **placement}}, world.namespace)
 
 
 def controlled_by(owner):
@@ -31,7 +32,8 @@ def controlled_by(owner):
 
 
 def wait_for_complaint(world, words):
-    world.wait_for(lambda: words in world.condition("Ready", "birds").get("message", ""), f"status to say {words}")
+    world.wait_for(lambda: words in world.condition("Ready", "birds").get("message", ""),
+                   f"status to say {words}")
     assert world.condition("Ready", "birds")["reason"] == "WorkloadDiscoveryFailed"
 
 
@@ -41,8 +43,8 @@ def grant_flocks(kube, namespace):
         common = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": namespace}}
         rule = {"apiGroups": [GROUP], "resources": ["flocks"], "verbs": ["list", "watch"]}
         kube.create(common | {"kind": "ClusterRole", "rules": [rule]})
-        kube.create(common | {"kind": "ClusterRoleBinding", "roleRef": {"kind": "ClusterRole", "name": namespace},
-                              "subjects": [{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": NAMESPACE}]})
+        kube.create(common | {"kind": "ClusterRoleBinding", "subjects": [{"kind": "User", "name": USER}],
+                              "roleRef": {"kind": "ClusterRole", "name": namespace}})
 
     yield grant
     kube.delete("ClusterRoleBinding", namespace)
@@ -52,7 +54,8 @@ def grant_flocks(kube, namespace):
 def test_another_owner_is_sized_once_it_may_be_read_and_no_template_is_written(world, sim, grant_flocks):
     world.kube.apply(FLOCKS)
     world.policy("birds", cpu=pinned("300m"), updateStrategy={"templatePersistence": {"enabled": True}},
-                 targetRef={"apiVersion": VERSION, "kind": "Herd", "selector": {"matchLabels": {"size": "yes"}}})
+                 targetRef={"apiVersion": VERSION, "kind": "Herd",
+                            "selector": {"matchLabels": {"size": "yes"}}})
     wait_for_complaint(world, f"no namespaced kind Herd in {VERSION}")
     world.edit("AttunePolicy", "birds", targetRef={"kind": "Flock"})
     wait_for_complaint(world, f"may not list and watch flocks in {VERSION}")
@@ -62,8 +65,8 @@ def test_another_owner_is_sized_once_it_may_be_read_and_no_template_is_written(w
         world.kube.create({"apiVersion": VERSION, "kind": "Flock",
                            "metadata": {"name": name, "labels": {"size": size}}}, world.namespace)
         for name, size in (("geese", "yes"), ("crows", "yes"), ("owls", "no")))
-    create_pod(world, sim, "goose", ownerReferences=controlled_by(geese))
-    create_pod(world, sim, "owl", ownerReferences=controlled_by(owls))
+    create_pod(world, "goose", sim.placement, ownerReferences=controlled_by(geese))
+    create_pod(world, "owl", sim.placement, ownerReferences=controlled_by(owls))
     world.deployment("crows", metadata={"ownerReferences": controlled_by(crows)})
 
     world.wait_for_requests("cpu", ["300m"], "goose")
@@ -76,17 +79,13 @@ def test_another_owner_is_sized_once_it_may_be_read_and_no_template_is_written(w
     assert not world.writes("deployments")
 
 
-def test_bare_pods_are_sized_and_static_ones_only_advised(world, sim):
+def test_bare_pods_are_sized_and_static_ones_only_advised(world, sim, webhooks):
     world.deployment("owned")
-    world.policy("loose", cpu=pinned("300m"),
-                 targetRef={"kind": "Pod", "selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}})
-    create_pod(world, sim, "bare")
-    world.use("static", {"cpu": "100m", "memory": "64Mi"})
-    container = {"name": "app", "image": "simulated", "resources": {"requests": {"cpu": "500m"}}}
-    world.kube.create({"apiVersion": "v1", "kind": "Pod",
-                       "metadata": {"name": "static", "labels": {"app": "static"},
-                                    "annotations": {"kubernetes.io/config.mirror": "0123"}},
-                       "spec": {"containers": [container], "nodeName": next(iter(sim.nodes()))}}, world.namespace)
+    every_app = {"matchExpressions": [{"key": "app", "operator": "Exists"}]}
+    world.policy("loose", cpu=pinned("300m"), targetRef={"kind": "Pod", "selector": every_app})
+    create_pod(world, "bare", sim.placement)
+    create_pod(world, "static", {"nodeName": next(iter(sim.nodes()))},
+               annotations={"kubernetes.io/config.mirror": "0123"})
 
     world.wait_for_requests("cpu", ["300m"], "bare")
     assert world.wait_for_hold("StaticPod", "loose")["workload"] == "static"
@@ -94,14 +93,25 @@ def test_bare_pods_are_sized_and_static_ones_only_advised(world, sim):
     assert world.status("loose")["workloads"]["discovered"] == 2
     assert {each["objectRef"]["name"] for each in world.writes("pods", "*")} == {"bare"}
 
+    world.edit("AttunePolicy", "loose", updateStrategy={"initialSizing": True})
+    newcomer = pod_of(None, {"requests": {"cpu": "50m"}}, {"labels": {"app": "new"}})
+
+    def admitted_with():
+        return webhooks.admit(newcomer)[0]["spec"]["containers"][0]["resources"]["requests"]["cpu"]
+
+    world.wait_for(lambda: admitted_with() == "300m", "a new bare pod to be sized like its peers")
+
 
 def test_three_short_runs_of_a_cron_job_give_a_recommendation_for_their_peak(world):
     usage = {f"{PREFIX}usage-cpu": "100m", f"{PREFIX}usage-memory": "700Mi"}
-    world.cron_job("batch", run_time="2s", requests={"memory": "64Mi"}, usage={"cpu": "100m", "memory": "700Mi"})
+    world.cron_job("batch", run_time="2s", requests={"memory": "64Mi"},
+                   usage={"cpu": "100m", "memory": "700Mi"})
     world.kube.patch("CronJob", "batch", world.namespace,
                      {"spec": {"jobTemplate": {"spec": {"template": {"metadata": {"annotations": usage}}}}}})
-    world.policy("batch", "Recommend", "CronJob", metricsSource={"queryStep": None, "minimumDataPoints": None})
-    assert "3 finished runs" in world.wait_for_condition("Ready", "False", "InsufficientData", "batch")["message"]
+    world.policy("batch", "Recommend", "CronJob",
+                 metricsSource={"queryStep": None, "minimumDataPoints": None})
+    waiting = world.wait_for_condition("Ready", "False", "InsufficientData", "batch")
+    assert "3 finished runs" in waiting["message"]
 
     for _ in range(3):
         world.run_cron_job("batch")
@@ -114,8 +124,9 @@ def test_a_stale_pod_cgroup_stops_raises_and_pinned_cpus_stay_whole(world, sim):
     both = {"controlledValues": "RequestsAndLimits"}
     sim.annotate("Node", next(iter(sim.nodes())), None, {"static-cpu-manager": "true"})
     world.deployment("stale", requests={"memory": "175Mi"}, limits={"memory": "175Mi"})
-    sim.annotate("Pod", world.pods("stale")[0]["metadata"]["name"], world.namespace, {"pod-memory-limit": "175Mi"})
-    world.resize(world.pods("stale")[0]["metadata"]["name"], limits={"memory": "1536Mi"})
+    stale = world.pods("stale")[0]["metadata"]["name"]
+    sim.annotate("Pod", stale, world.namespace, {"pod-memory-limit": "175Mi"})
+    world.resize(stale, limits={"memory": "1536Mi"})
     world.wait_for(lambda: world.sizes("stale", enacted=True)[0]["limits"]["memory"] == "1536Mi", "the raise")
     world.policy("stale", "Recommend", cpu=pinned("100m"), memory=pinned("2Gi", **both))
     whole = {"cpu": "2", "memory": "256Mi"}
