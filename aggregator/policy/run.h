@@ -77,8 +77,10 @@ bool run_resizes(const PolicyRun *run);
 /* If not, the policy is woken when that may have changed. */
 bool run_schedule_is_open(PolicyRun *run);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `node` is the name being declared */
 #define FOR_EACH_TARGET(node, run)                                                                           \
     for (GTreeNode *node = g_tree_node_first((run)->targets); node; (node) = g_tree_node_next(node))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline const char *run_namespace(const PolicyRun *run) {
     return run->object->meta.namespace;
