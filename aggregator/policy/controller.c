@@ -108,6 +108,7 @@ static bool same_at(const Document *a, const Document *b, const char *path) {
 
 /* Their status changes all the time, and is of no interest. */
 static void on_autoscaler(const void *before, const void *after, void *data) {
+    g_assert(before || after);
     if (!before || !after || !same_at(before, after, "spec") ||
         !same_at(before, after, "metadata.annotations"))
         on_namespace_rule(before, after, data);

@@ -290,8 +290,8 @@ void policy_free(Policy *policy) {
 }
 
 bool policy_sizes_new_pods(const Policy *policy) {
-    return policy->initial_sizing &&
-           (mode_applies(policy->mode) || (policy->mode == MODE_RECOMMEND && kind_is_job(policy->target.kind)));
+    return policy->initial_sizing && (mode_applies(policy->mode) ||
+                                      (policy->mode == MODE_RECOMMEND && kind_is_job(policy->target.kind)));
 }
 
 bool policy_excludes(const Policy *policy, const char *container) {
