@@ -8,7 +8,7 @@
 #include "aggregator/ingest/ingest.h"
 #include "aggregator/metrics/endpoints.h"
 #include "aggregator/policy/controller.h"
-#include "aggregator/policy/events.h"
+#include "aggregator/policy/report/events.h"
 #include "aggregator/tls/keeper.h"
 
 #include <stdatomic.h>

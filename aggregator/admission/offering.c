@@ -3,7 +3,7 @@
 #include "aggregator/admission/board.h"
 #include "aggregator/cluster/facts.h"
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/decide.h"
+#include "aggregator/policy/pods/decide.h"
 
 static bool sizes_new_pods(const PolicyRun *run) {
     return run->may_act && policy_sizes_new_pods(run->policy) &&

@@ -1,7 +1,7 @@
 #include "aggregator/policy/controller.h"
 
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/gauges.h"
+#include "aggregator/policy/report/gauges.h"
 
 /* A rollout changes many pods in a moment; one pass can take them all. */
 #define SETTLE_TIME MILLISECONDS(100)

@@ -2,11 +2,11 @@
 
 #include "aggregator/apply/progress.h"
 #include "aggregator/apply/resizer.h"
-#include "aggregator/policy/autoscalers.h"
-#include "aggregator/policy/evict.h"
-#include "aggregator/policy/gauges.h"
-#include "aggregator/policy/outcome.h"
-#include "aggregator/policy/persist.h"
+#include "aggregator/policy/report/gauges.h"
+#include "aggregator/policy/report/outcome.h"
+#include "aggregator/policy/workload/autoscalers.h"
+#include "aggregator/policy/workload/evict.h"
+#include "aggregator/policy/workload/persist.h"
 
 static GHashTable *new_table(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

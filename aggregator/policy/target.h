@@ -1,8 +1,8 @@
 /* A workload that a policy manages, and what each part of a pass keeps about it. */
 #pragma once
 
-#include "aggregator/policy/canary.h"
 #include "aggregator/policy/memo.h"
+#include "aggregator/policy/pods/canary.h"
 #include "attune/sizing/reason.h"
 
 typedef struct Evictor Evictor;

@@ -17,6 +17,7 @@ from .sandbox import Sandbox
 from .support import LabError, say
 
 MANIFEST = STATE / "lab.json"  # Written once the lab is whole.
+KEPT = STATE / "kept"  # Without it, a lab whose owner has died is on its way out.
 
 
 @dataclasses.dataclass
@@ -43,6 +44,7 @@ class Lab:
     def keep(self):
         """Leaves the lab running afterwards, for `./dev lab exec` and for later runs to reuse."""
         self.sandbox.keep()
+        KEPT.touch()
         self.kept = True
 
     @contextlib.contextmanager
@@ -70,7 +72,7 @@ def open_lab(node=True, kubernetes=binaries.DEFAULT_KUBERNETES, audit=True, simu
     the real one, the aggregator and the simulator are running.
     """
     with _turn():
-        if lab := find_lab():
+        if KEPT.exists() and (lab := find_lab()):
             if (lab.kubernetes, lab.simulated) != (kubernetes, simulated) or (node and not lab.node):
                 raise LabError("a lab of another kind is running; remove it with ./dev lab down")
             say("Using the running lab")

@@ -1,7 +1,7 @@
 #include "tests/unit/kube/support.h"
 
 #include "aggregator/apply/record.h"
-#include "aggregator/policy/hpa.h"
+#include "aggregator/policy/workload/hpa.h"
 
 static const struct Formula {
     const char *name;

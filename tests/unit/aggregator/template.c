@@ -1,6 +1,6 @@
 #include "tests/unit/kube/support.h"
 
-#include "aggregator/policy/template.h"
+#include "aggregator/policy/workload/template.h"
 
 #define RESOURCES(cpu, memory) "{requests: {cpu: " cpu ", memory: " memory "}}"
 #define SIZES(cpu, cpu_limit, memory, memory_limit)                                                          \

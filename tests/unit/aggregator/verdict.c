@@ -1,6 +1,6 @@
 #include "tests/unit/harness.h"
 
-#include "aggregator/policy/verdict.h"
+#include "aggregator/policy/pods/verdict.h"
 
 #define RESIZED_AT (1000 * USEC_PER_SEC)
 #define KILLED(seconds)                                                                                      \

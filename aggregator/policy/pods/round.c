@@ -1,12 +1,12 @@
-#include "aggregator/policy/round.h"
+#include "aggregator/policy/pods/round.h"
 
 #include "aggregator/apply/resizer.h"
 #include "aggregator/cluster/facts.h"
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/act.h"
-#include "aggregator/policy/decide.h"
-#include "aggregator/policy/outcome.h"
-#include "aggregator/policy/safety.h"
+#include "aggregator/policy/pods/act.h"
+#include "aggregator/policy/pods/decide.h"
+#include "aggregator/policy/pods/safety.h"
+#include "aggregator/policy/report/outcome.h"
 
 /* A pod that keeps failing must not put off the cooldown of the others for ever. */
 #define LONGEST_WAIT_IN_ROUND SECONDS(20)

@@ -1,10 +1,10 @@
-#include "aggregator/policy/decide.h"
+#include "aggregator/policy/pods/decide.h"
 
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/allowance.h"
-#include "aggregator/policy/boost.h"
-#include "aggregator/policy/evict.h"
-#include "aggregator/policy/safety.h"
+#include "aggregator/policy/pods/allowance.h"
+#include "aggregator/policy/pods/boost.h"
+#include "aggregator/policy/pods/safety.h"
+#include "aggregator/policy/workload/evict.h"
 
 WallTime cooldown_end(const Target *target) {
     Duration cooldown = target->run->policy->cooldown;

@@ -1,4 +1,4 @@
-#include "aggregator/policy/situation.h"
+#include "aggregator/policy/pods/situation.h"
 
 #include "aggregator/apply/progress.h"
 #include "aggregator/cluster/facts.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aggregator/apply/resizer.h"
-#include "aggregator/policy/situation.h"
+#include "aggregator/policy/pods/situation.h"
 
 /* The plan is about to be carried out. */
 void outcome_planned(const Target *target, const Pod *pod, const Plan *plan);

@@ -1,10 +1,10 @@
-#include "aggregator/policy/autoscalers.h"
+#include "aggregator/policy/workload/autoscalers.h"
 
 #include "aggregator/apply/record.h"
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/errand.h"
-#include "aggregator/policy/events.h"
-#include "aggregator/policy/hpa.h"
+#include "aggregator/policy/report/events.h"
+#include "aggregator/policy/workload/errand.h"
+#include "aggregator/policy/workload/hpa.h"
 
 #define AUTO_TUNE "attune.io/auto-tune"
 

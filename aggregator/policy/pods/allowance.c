@@ -1,7 +1,7 @@
-#include "aggregator/policy/allowance.h"
+#include "aggregator/policy/pods/allowance.h"
 
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/situation.h"
+#include "aggregator/policy/pods/situation.h"
 
 /* A cycle is one cooldown, counted from its first increase. */
 static void spend_in_cycle(PolicyRun *run, Resource r, Amount amount, WallTime when) {

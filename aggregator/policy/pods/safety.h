@@ -1,7 +1,7 @@
 /* Watches resized pods for a while, and reverts a container that comes to harm. Its state is on the pod. */
 #pragma once
 
-#include "aggregator/policy/situation.h"
+#include "aggregator/policy/pods/situation.h"
 
 /* A revert, the end of an observation, a hold while a revert's consequences are seen to, or nothing.
  * No freeze, cooldown, schedule or budget applies. It also raises the workload's SafetyState. */

@@ -1,4 +1,4 @@
-#include "aggregator/policy/status_json.h"
+#include "aggregator/policy/report/status_json.h"
 
 #include "aggregator/guard/guards.h"
 

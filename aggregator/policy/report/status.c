@@ -1,7 +1,7 @@
-#include "aggregator/policy/status.h"
+#include "aggregator/policy/report/status.h"
 
+#include "aggregator/policy/report/status_json.h"
 #include "aggregator/policy/run.h"
-#include "aggregator/policy/status_json.h"
 #include "attune/base/backoff.h"
 #include "attune/base/log.h"
 

@@ -1,6 +1,6 @@
-#include "aggregator/policy/template.h"
+#include "aggregator/policy/workload/template.h"
 
-#include "aggregator/policy/verdict.h"
+#include "aggregator/policy/pods/verdict.h"
 #include "attune/sizing/filter.h"
 
 #include <string.h>

@@ -1,13 +1,13 @@
-#include "aggregator/policy/persist.h"
+#include "aggregator/policy/workload/persist.h"
 
 #include "aggregator/apply/tracking.h"
 #include "aggregator/cluster/facts.h"
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/decide.h"
-#include "aggregator/policy/errand.h"
-#include "aggregator/policy/events.h"
-#include "aggregator/policy/evict.h"
-#include "aggregator/policy/template.h"
+#include "aggregator/policy/pods/decide.h"
+#include "aggregator/policy/report/events.h"
+#include "aggregator/policy/workload/errand.h"
+#include "aggregator/policy/workload/evict.h"
+#include "aggregator/policy/workload/template.h"
 
 /* An older eviction says nothing about today's recommendation. */
 #define EVICTION_RELEVANT_FOR HOURS(1)

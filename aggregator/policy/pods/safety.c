@@ -1,11 +1,11 @@
-#include "aggregator/policy/safety.h"
+#include "aggregator/policy/pods/safety.h"
 
 #include "aggregator/apply/progress.h"
 #include "aggregator/apply/tracking.h"
 #include "aggregator/guard/guards.h"
 #include "aggregator/ingest/admit.h"
-#include "aggregator/policy/persist.h"
-#include "aggregator/policy/verdict.h"
+#include "aggregator/policy/pods/verdict.h"
+#include "aggregator/policy/workload/persist.h"
 
 #define THROTTLE_WINDOW MINUTES(5)
 

@@ -1,4 +1,4 @@
-#include "aggregator/policy/hpa.h"
+#include "aggregator/policy/workload/hpa.h"
 
 #include "aggregator/apply/tracking.h"
 #include "aggregator/policy/memo.h"

@@ -1,6 +1,6 @@
-#include "aggregator/policy/holds.h"
+#include "aggregator/policy/report/holds.h"
 
-#include "aggregator/policy/events.h"
+#include "aggregator/policy/report/events.h"
 
 #define MOST_ROWS 50
 #define MOST_NAMES 5

@@ -1,4 +1,4 @@
-#include "aggregator/policy/canary.h"
+#include "aggregator/policy/pods/canary.h"
 
 #include "aggregator/apply/resizer.h"
 #include "aggregator/apply/tracking.h"

@@ -2,7 +2,7 @@
  * It knows no cooldown, schedule or budget. */
 #pragma once
 
-#include "aggregator/policy/situation.h"
+#include "aggregator/policy/pods/situation.h"
 
 Decision boost_decide(const Situation *situation);
 

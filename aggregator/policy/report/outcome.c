@@ -1,7 +1,7 @@
-#include "aggregator/policy/outcome.h"
+#include "aggregator/policy/report/outcome.h"
 
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/events.h"
+#include "aggregator/policy/report/events.h"
 #include "attune/base/log.h"
 #include "attune/base/quantity.h"
 

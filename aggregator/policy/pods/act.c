@@ -1,12 +1,12 @@
-#include "aggregator/policy/act.h"
+#include "aggregator/policy/pods/act.h"
 
 #include "aggregator/apply/tracking.h"
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/allowance.h"
-#include "aggregator/policy/decide.h"
-#include "aggregator/policy/evict.h"
-#include "aggregator/policy/outcome.h"
-#include "aggregator/policy/safety.h"
+#include "aggregator/policy/pods/allowance.h"
+#include "aggregator/policy/pods/decide.h"
+#include "aggregator/policy/pods/safety.h"
+#include "aggregator/policy/report/outcome.h"
+#include "aggregator/policy/workload/evict.h"
 
 static void enter_change(const Situation *situation, const Plan *plan, Deed deed, Record *record) {
     const PolicyRun *run = situation->target->run;

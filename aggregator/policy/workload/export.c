@@ -1,8 +1,8 @@
-#include "aggregator/policy/export.h"
+#include "aggregator/policy/workload/export.h"
 
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/errand.h"
-#include "aggregator/policy/events.h"
+#include "aggregator/policy/report/events.h"
+#include "aggregator/policy/workload/errand.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "aggregator/policy/errand.h"
+#include "aggregator/policy/workload/errand.h"
 
 /* Time for the caches to show what was written. */
 #define SHORT_REST MILLISECONDS(250)

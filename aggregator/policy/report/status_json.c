@@ -1,6 +1,6 @@
-#include "aggregator/policy/status_json.h"
+#include "aggregator/policy/report/status_json.h"
 
-#include "aggregator/policy/gauges.h"
+#include "aggregator/policy/report/gauges.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "aggregator/policy/gauges.h"
+#include "aggregator/policy/report/gauges.h"
 
 #define HOURS_PER_MONTH 730
 

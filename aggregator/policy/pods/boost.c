@@ -1,4 +1,4 @@
-#include "aggregator/policy/boost.h"
+#include "aggregator/policy/pods/boost.h"
 
 #include "aggregator/apply/tracking.h"
 #include "aggregator/guard/guards.h"

@@ -1,13 +1,13 @@
-#include "aggregator/policy/evict.h"
+#include "aggregator/policy/workload/evict.h"
 
 #include "aggregator/apply/progress.h"
 #include "aggregator/apply/tracking.h"
 #include "aggregator/guard/guards.h"
-#include "aggregator/policy/errand.h"
-#include "aggregator/policy/events.h"
-#include "aggregator/policy/persist.h"
-#include "aggregator/policy/situation.h"
-#include "aggregator/policy/template.h"
+#include "aggregator/policy/pods/situation.h"
+#include "aggregator/policy/report/events.h"
+#include "aggregator/policy/workload/errand.h"
+#include "aggregator/policy/workload/persist.h"
+#include "aggregator/policy/workload/template.h"
 
 #define PAGE_SIZE 50
 /* Creation times have whole seconds, from another clock. */

@@ -1,4 +1,4 @@
-#include "aggregator/policy/verdict.h"
+#include "aggregator/policy/pods/verdict.h"
 
 /* Termination times have whole seconds, from another clock. */
 #define CLOCK_SKEW SECONDS(2)

@@ -1,4 +1,4 @@
-#include "aggregator/policy/events.h"
+#include "aggregator/policy/report/events.h"
 
 #include "attune/base/log.h"
 
