@@ -49,6 +49,19 @@ static json_t *capacity_json(const Config *config) {
     return capacity;
 }
 
+/* Leads metrics-server, which takes it for the kubelet's, to the address at which we serve. */
+static void put_address(json_t *status, const json_t *node, const ServeAddress *address) {
+    json_auto_t *addresses = json_pack("[{ss ss}]", "type", "InternalIP", "address", address->ip);
+
+    if (json_equal(addresses, json_at(node, "status.addresses")) &&
+        json_int_at(node, "status.daemonEndpoints.kubeletEndpoint.Port", 0) == address->port)
+        return;
+    if (node)
+        json_array_append_new(addresses, json_pack("{ss}", "$patch", "replace"));
+    json_put(status, "addresses", json_incref(addresses));
+    json_put(status, "daemonEndpoints.kubeletEndpoint.Port", json_integer(address->port));
+}
+
 /* What the status of `node`, which may be NULL, lacks. */
 static json_t *status_json(const Config *config, const json_t *node, const Script *script,
                            const char *version, WallTime now) {
@@ -66,6 +79,8 @@ static json_t *status_json(const Config *config, const json_t *node, const Scrip
         json_put(status, "nodeInfo",
                  json_pack("{ss ss ss ss}", "kubeletVersion", version, "containerRuntimeVersion",
                            SIM_RUNTIME ATTUNE_VERSION, "operatingSystem", "linux", "architecture", "amd64"));
+    if (config->serve.text)
+        put_address(status, node, &config->serve);
     return status;
 }
 

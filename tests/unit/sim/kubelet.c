@@ -191,6 +191,21 @@ static void missing_sample_is_not_idleness(G_GNUC_UNUSED void **state) {
     assert_float_equal(rig.pod->cpu_seconds, 1.5, 1e-6);
 }
 
+static void cpu_counters_start_at_zero_and_add_up(G_GNUC_UNUSED void **state) {
+    static const double expected[] = { 0, 7.5, 15 };
+    g_auto(Rig) rig;
+
+    rig_start(&rig, "", "containers: [{name: app}, {name: side}]");
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++, pass(&rig, 15)) {
+        for (size_t container = 0; container < 2; container++) {
+            sim_pod_load(rig.pod, container, &(Load){ { 0.5, MIB } });
+            assert_float_equal(rig.pod->processes[container].cgroup->use.cpu_seconds, expected[i], 1e-6);
+        }
+        assert_float_equal(rig.pod->cpu_seconds, 2 * expected[i], 1e-6);
+        assert_float_equal(rig.machine.cpu_seconds, 2 * expected[i], 1e-6);
+    }
+}
+
 typedef struct {
     const char *name, *annotation, *complaint;
 } Mistake;
@@ -266,6 +281,7 @@ int main(void) {
         cmocka_unit_test(lower_limit_waits_for_the_page_cache),
         cmocka_unit_test(ignored_resize_is_not_even_observed),
         cmocka_unit_test(missing_sample_is_not_idleness),
+        cmocka_unit_test(cpu_counters_start_at_zero_and_add_up),
     };
 
     return RUN_ROWS(lives, check_life) + RUN_ROWS(mistakes, check_mistake) + RUN_ROWS(replays, check_replay) +

@@ -5,4 +5,5 @@ unit_tests += {
     'expr_properties': [sim_usage, fuzz_expression],
     'trace': [sim_trace],
     'usage': [sim_usage, yaml],
+    'metrics_api': [sim_core],
 }
