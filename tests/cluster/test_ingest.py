@@ -121,8 +121,10 @@ def test_a_node_cannot_report_in_anothers_name(aggregator, senders):
     wait_for_results(aggregator, wrong_node=1, accepted=1)
 
 
-def test_containers_of_another_nodes_pod_add_no_data(world, aggregator, senders):
-    world.deployment(usage=None)
+def test_containers_of_another_nodes_pod_add_no_data(world, aggregator, sim, senders):
+    world.deployment()
+    sim.stop()
+    aggregator.restart()  # Its counters start again, and the pod's own node is away.
     pod, = world.pods()
     container_id = pod["status"]["containerStatuses"][0]["containerID"].partition("://")[2]
     summary = {"container_id": container_id, "pod_uid": pod["metadata"]["uid"],
@@ -137,7 +139,7 @@ def test_containers_of_another_nodes_pod_add_no_data(world, aggregator, senders)
                    "the container to be counted as foreign")
     assert not counted("recorded")
 
-    world.use("web", {"cpu": "100m"})
+    sim.start()
     world.wait_for(lambda: counted("recorded"), "the pod's own node to be believed")
 
 

@@ -149,7 +149,7 @@ class World:
         return name
 
     def use(self, name, usage, container="app"):
-        """Sets the usage of a workload, or of one pod. None makes the container unmeasurable.
+        """Sets the usage of a workload, or of one pod. With None, the container gives no samples.
 
         Usage over the memory limit is an OOM kill, and usage over the CPU limit is throttled.
         """
