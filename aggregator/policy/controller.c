@@ -44,7 +44,7 @@ static gboolean is_run_of(const void *run, const void *uid) {
 
 /* Our own writes to status and annotations come back as changes, and must not cause more. */
 static bool settings_differ(const Document *before, const Document *after) {
-    return before->meta.generation != after->meta.generation;
+    return !before || before->meta.generation != after->meta.generation;
 }
 
 static void on_policy(const void *before, const void *after, void *data) {
