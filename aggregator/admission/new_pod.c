@@ -68,18 +68,33 @@ static PlanContainer container_input(const NewPod *new, size_t i, const Offer *o
     return input;
 }
 
+/* The first pods must not use up the room that the rest need, even at the template's size. */
+static NamespaceFacts share_of(NamespaceFacts facts, const WorkloadOffer *workload) {
+    int pods = workload ? MAX(workload->missing_pods, 1) : 1;
+
+    FOR_EACH_RESOURCE (r) {
+        Size *room = &facts.quota_room[r];
+
+        room->request /= room->request == INT64_MAX ? 1 : pods;
+        room->limit /= room->limit == INT64_MAX ? 1 : pods;
+    }
+    return facts;
+}
+
 static PlanInput pod_input(const Pod *pod, const PlanContainer *containers, const Offer *offer,
                            const WorkloadOffer *workload) {
     return (PlanInput){
         .policy = offer->policy,
         .containers = containers,
         .count = pod->container_count,
-        .namespace = offer->namespace,
+        .namespace = share_of(offer->namespace, workload),
         .node.allocatable = { offer->largest_node[RESOURCE_CPU], offer->largest_node[RESOURCE_MEMORY] },
         .allowance = { INT64_MAX, INT64_MAX },
         .purpose = PURPOSE_NEW_POD,
         /* Nothing would end the boost of a pod that is never resized. */
-        .boost = kind_is_job(offer->policy->target.kind) ? 0 : offer->policy->boost.multiplier,
+        .boost = kind_is_job(offer->policy->target.kind) || pod->has_pod_resources
+                     ? 0
+                     : offer->policy->boost.multiplier,
         .whole_cpus = workload && workload->whole_cpus,
         .fill_defaults = true,
         .pod_level = pod->pod_resources,

@@ -18,6 +18,7 @@ typedef struct {
     Reason keep[RESOURCE_COUNT];
     bool whole_cpus;
     GArray *containers; /* of ContainerOffer */
+    int missing_pods;   /* which must share the room in the quotas */
 } WorkloadOffer;
 
 typedef struct {

@@ -50,6 +50,7 @@ static void add_target(Offer *offer, const Target *target) {
     if (!offer->policy)
         return;
     workload->closed = target->blocked_by || !canary_is_promoted(target);
+    workload->missing_pods = target->workload->desired - (int)target->pods->len;
     workload->whole_cpus = target->whole_cpus;
     if (target->memo.reverts > 0)
         workload->withheld_until = cooldown_end(target);
@@ -77,7 +78,7 @@ void offering_publish(const PolicyRun *run) {
 
     if (sizes_new_pods(run)) {
         offer->policy = policy_ref(run->policy);
-        offer->namespace = namespace_facts(run->app->cluster, run_namespace(run));
+        offer->namespace = namespace_facts(run->app->cluster, run_namespace(run), PURPOSE_NEW_POD);
         offer->no_decrease = guards_stop_decreases(run->app->guards) ? REASON_BREAKER : 0;
         FOR_EACH_RESOURCE (r)
             offer->largest_node[r] = cluster_largest_node(run->app->cluster, r);

@@ -164,6 +164,13 @@ RecordedContainer *record_container(const Record *record, const char *name) {
     return NULL;
 }
 
+const char *record_verdict(const Record *record) {
+    for (size_t i = 0; i < record->containers->len; i++)
+        if (record_container_at(record, i)->reverted)
+            return record_container_at(record, i)->reverted;
+    return NULL;
+}
+
 void record_open(Record *record, Deed deed, const char *policy, WallTime now) {
     g_free(record->policy);
     record->policy = g_strdup(policy);

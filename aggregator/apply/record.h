@@ -61,6 +61,9 @@ static inline bool recorded_change(const RecordedContainer *container) {
 /* NULL if we have never resized it. */
 RecordedContainer *record_container(const Record *record, const char *name);
 
+/* Why the first of its reverted containers was, or NULL. */
+const char *record_verdict(const Record *record);
+
 /* Opens a new resize, which changes nothing until record_add() is called. Original sizes and observations
  * carry over. */
 void record_open(Record *record, Deed deed, const char *policy, WallTime now);

@@ -46,6 +46,7 @@ static void operation_free(void *data) {
     g_clear_pointer(&op->seen.neighbours, g_ptr_array_unref);
     json_decref(op->seen.annotations);
     g_free(op->seen.detail);
+    g_free(op->seen.verdict);
     g_free(op);
 }
 
@@ -175,6 +176,7 @@ static void write_result(Operation *op) {
 
     if (result == RESULT_INFEASIBLE)
         note_refusal(op->seen.pod, op->seen.record, op->seen.detail ? op->seen.detail : "");
+    op->seen.verdict = g_strdup(record_verdict(op->seen.record));
     record_close(op->seen.record, result, now);
     /* The observation counts from when the new size is in force. */
     write_record(op, result_succeeded(result) ? now : (WallTime){ 0 });

@@ -16,6 +16,7 @@ typedef struct {
     Record *record;
     bool under_way;    /* the record's sizes are written already; only a revert may replace them */
     char *detail;      /* the API server's or the kubelet's word on what is wrong, or NULL */
+    char *verdict;     /* of a revert; closing a failed one takes it out of the record */
     bool stalled;      /* the kubelet is waiting for room, or retrying */
     MonoTime deferred; /* since when it has been waiting for room, or 0 */
 

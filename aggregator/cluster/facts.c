@@ -16,7 +16,7 @@ static void take_room(Amount *room, const QuotaLine *line) {
         *room = MIN(*room, line->has_used ? line->hard - line->used : 0);
 }
 
-NamespaceFacts namespace_facts(const Cluster *cluster, const char *namespace) {
+NamespaceFacts namespace_facts(const Cluster *cluster, const char *namespace, Purpose purpose) {
     const KubeCache *ranges = cluster->cache[CACHE_LIMIT_RANGES];
     const KubeCache *quotas = cluster->cache[CACHE_QUOTAS];
     NamespaceFacts facts = { .known = kube_cache_healthy(ranges) && kube_cache_healthy(quotas) };
@@ -31,8 +31,9 @@ NamespaceFacts namespace_facts(const Cluster *cluster, const char *namespace) {
         facts.quota_room[r] = (Size){ INT64_MAX, INT64_MAX };
         iter = kube_cache_in_namespace(quotas, namespace);
         for (const ResourceQuota *quota = NULL; (quota = kube_iter_next(&iter));) {
-            /* Whether a scope covers this pod is left to the API server, which refuses the resize if so. */
-            if (quota->scoped)
+            /* The API server knows whether a scope covers the pod. It may refuse a resize, but not a
+             * creation. */
+            if (quota->scoped && purpose != PURPOSE_NEW_POD)
                 continue;
             take_room(&facts.quota_room[r].request, &quota->requests[r]);
             take_room(&facts.quota_room[r].limit, &quota->limits[r]);

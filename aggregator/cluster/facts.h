@@ -4,7 +4,7 @@
 #include "aggregator/cluster/cluster.h"
 #include "attune/sizing/planner.h"
 
-NamespaceFacts namespace_facts(const Cluster *cluster, const char *namespace);
+NamespaceFacts namespace_facts(const Cluster *cluster, const char *namespace, Purpose purpose);
 
 /* The pod's node from the cache, or NULL if that cannot be trusted. */
 const Node *cached_node_of(const Cluster *cluster, const Pod *pod);

@@ -3,7 +3,9 @@
 #include "attune/base/log.h"
 
 static bool is_rivals(const Guards *guards, const Meta *lease) {
-    return g_pattern_match_simple(guards->options.rival_lease, lease->name) ||
+    g_autofree char *path = g_strjoin("/", lease->namespace, lease->name, NULL);
+
+    return g_pattern_match_simple(guards->options.rival_lease, path) ||
            (g_str_equal(lease->name, LEAVING_LEASE) && g_str_equal(lease->namespace, guards->namespace));
 }
 
@@ -14,7 +16,7 @@ static WallTime rival_term(const Guards *guards, const Document *lease) {
 
     if (!holder || !*holder || !is_rivals(guards, &lease->meta))
         return (WallTime){ 0 };
-    return wall_add(json_time_at(lease->json, "spec.renewTime"), SECONDS(seconds));
+    return wall_add(json_time_at(lease->json, "spec.renewTime"), SECONDS(CLAMP(seconds, 0, INT32_MAX)));
 }
 
 static void notify(const Guards *guards) {

@@ -14,7 +14,7 @@ typedef struct {
     bool dry_run;
     int64_t max_resizes_per_minute;
     Amount max_increase_per_minute[RESOURCE_COUNT]; /* or AMOUNT_UNLIMITED */
-    const char *rival_lease;                        /* a glob pattern for its name */
+    const char *rival_lease;                        /* a glob pattern for "namespace/name" */
 } GuardOptions;
 
 struct Guards {

@@ -104,7 +104,7 @@ static Target *claim_target(PolicyRun *run, GTree *older, const Workload *worklo
     Target *target = NULL;
 
     if (g_tree_lookup_extended(older, workload->meta.name, (void **)&key, (void **)&target) &&
-        target->workload->meta.kind == workload->meta.kind) {
+        g_str_equal(target->workload->meta.uid, workload->meta.uid)) {
         g_tree_steal(older, key);
     } else {
         key = g_strdup(workload->meta.name);

@@ -123,7 +123,8 @@ void run_configure(PolicyRun *run, const Document *object) {
     g_clear_pointer(&run->zone, g_time_zone_unref);
     g_clear_error(&run->problem);
     if (!resolve(run, &run->problem))
-        metrics_add(run->app->metrics, METRIC_RECONCILE_ERRORS, LABELS("fetch_defaults"), 1);
+        metrics_add(run->app->metrics, METRIC_RECONCILE_ERRORS,
+                    LABELS(error_is(run->problem, ERROR_INVALID) ? "invalid_config" : "fetch_defaults"), 1);
     discovery_configure(run);
     /* The advice at hand came from the old settings. */
     run->may_act = false;
@@ -158,13 +159,14 @@ static void set_readiness(PolicyRun *run, bool ready, const char *reason, const 
     va_end(args);
 }
 
-static bool can_read(PolicyRun *run, const KubeCache *cache, const char *reason) {
+static bool can_read(PolicyRun *run, const KubeCache *cache, const char *reason, const char *error_type) {
     const GError *error = kube_cache_error(cache);
 
-    if (error)
-        set_readiness(run, false, reason, "cannot list %s: %s", kube_cache_kind(cache)->plural,
-                      error->message);
-    return !error;
+    if (!error)
+        return true;
+    metrics_add(run->app->metrics, METRIC_RECONCILE_ERRORS, LABELS(error_type), 1);
+    set_readiness(run, false, reason, "cannot list %s: %s", kube_cache_kind(cache)->plural, error->message);
+    return false;
 }
 
 /* The cache of the policy's workloads; or NULL, with the readiness saying what stops the pass. */
@@ -182,9 +184,9 @@ static const KubeCache *begin(PolicyRun *run) {
     else if (!workloads)
         set_readiness(run, false, "InsufficientData", "Waiting for the list of each %s",
                       run->policy->target.kind);
-    else if (can_read(run, cluster->cache[CACHE_POLICIES], "ConflictCheckFailed") &&
-             can_read(run, workloads, "WorkloadDiscoveryFailed") &&
-             can_read(run, cluster->cache[CACHE_PODS], "WorkloadDiscoveryFailed"))
+    else if (can_read(run, cluster->cache[CACHE_POLICIES], "ConflictCheckFailed", "fetch") &&
+             can_read(run, workloads, "WorkloadDiscoveryFailed", "discover_workloads") &&
+             can_read(run, cluster->cache[CACHE_PODS], "WorkloadDiscoveryFailed", "get_pods"))
         return workloads;
     return NULL;
 }

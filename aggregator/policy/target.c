@@ -38,6 +38,7 @@ void target_free(Target *target) {
     g_hash_table_unref(target->no_room_earlier);
     g_array_unref(target->advice);
     forget_pods(target);
+    g_free(target->error);
     g_free(target);
 }
 
@@ -62,6 +63,12 @@ void target_refresh(Target *target, const Workload *workload) {
         outcome_recall(target);
 }
 
+void target_set_error(Target *target, const GError *error) {
+    g_free(target->error);
+    target->error = error ? g_utf8_make_valid(error->message, -1) : NULL;
+    target->error_expires = mono_add(clock_mono(target->run->app->clock), MINUTES(10));
+}
+
 void target_begin_look(Target *target) {
     GHashTable *oldest = target->no_room_earlier;
 
@@ -71,6 +78,8 @@ void target_begin_look(Target *target) {
     if (target->safety == SAFETY_NONE)
         g_hash_table_remove_all(target->baselines);
     target->safety = SAFETY_NONE;
+    if (clock_mono(target->run->app->clock).usec >= target->error_expires.usec)
+        g_clear_pointer(&target->error, g_free);
 }
 
 WallTime target_no_room_since(Target *target, const Pod *pod) {

@@ -34,6 +34,8 @@ struct Target {
     bool resized; /* some pod has a size of ours */
     int resizing;
 
+    char *error; /* the latest failure to write its template or HPA, or to evict */
+    MonoTime error_expires;
     Memo memo;
     MemoWriter memo_writer;
     Canary canary;
@@ -49,6 +51,9 @@ void target_free(Target *target);
 
 /* Reads the workload's pods, their records and their advice afresh. */
 void target_refresh(Target *target, const Workload *workload);
+
+/* For status. NULL clears it, and so does time, since a write that is no longer needed never succeeds. */
+void target_set_error(Target *target, const GError *error);
 
 /* Before each look at all of its pods. */
 void target_begin_look(Target *target);

@@ -196,8 +196,9 @@ static Size boosted(const Slot *slot, Size steady) {
     Amount request = (Amount)((double)slot->container->goal[RESOURCE_CPU].request * slot->input->boost);
 
     request = within_range(slot, policy->implicit_ceiling ? request : filter_bounds(policy, request));
+    /* A pod that never finds a node is never unboosted, and no node is empty. */
     if (is_new(slot) && largest_node)
-        request = MIN(request, largest_node);
+        request = MIN(request, largest_node / 2);
     request = whole_if_pinned(slot, request);
 
     Amount limit = controls_limit(slot) ? MAX(request, steady.limit) : steady.limit;

@@ -43,7 +43,7 @@ def test_a_dry_run_a_cluster_freeze_and_a_rival_each_stop_everything(world, aggr
         world.kube.apply({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
                           "metadata": {"name": "attune.io"},
                           "spec": {"holderIdentity": "other", "renewTime": now,
-                                   "leaseDurationSeconds": seconds}}, world.namespace)
+                                   "leaseDurationSeconds": seconds}}, NAMESPACE)
 
     hold_lease(120)
     try:

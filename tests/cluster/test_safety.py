@@ -108,7 +108,8 @@ def test_a_failed_revert_is_counted_and_keeps_the_pod_under_observation(world, a
         world.wait_for(lambda: not world.kube.get("Deployment", "web", world.namespace)["status"]
                        .get("readyReplicas"), "the pod to be unready")
         backdate(world, world.pods()[0])
-        world.wait_for(lambda: aggregator.metric("attune_revert_failures_total"), "the failure")
+        world.wait_for(lambda: aggregator.metric("attune_revert_failures_total", reason="notready"),
+                       "the failure")
         assert is_tracked(world.pods()[0])
     aggregator.restart()
     world.wait_for_requests("cpu", ["500m"])

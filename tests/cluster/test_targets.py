@@ -51,7 +51,8 @@ def grant_flocks(kube, namespace):
     kube.delete("ClusterRole", namespace)
 
 
-def test_another_owner_is_sized_once_it_may_be_read_and_no_template_is_written(world, sim, grant_flocks):
+def test_another_owner_is_sized_once_it_may_be_read_and_no_template_is_written(world, sim, aggregator,
+                                                                               grant_flocks):
     world.kube.apply(FLOCKS)
     world.policy("birds", cpu=pinned("300m"), updateStrategy={"templatePersistence": {"enabled": True}},
                  targetRef={"apiVersion": VERSION, "kind": "Herd",
@@ -77,6 +78,14 @@ def test_another_owner_is_sized_once_it_may_be_read_and_no_template_is_written(w
     assert world.requests("cpu", "owl") == ["500m"]
     assert "templatePersistence" in world.condition("SettingsIgnored", "birds")["message"]
     assert not world.writes("deployments")
+
+    world.answer_resizes("goose", "refuse")
+    world.edit("AttunePolicy", "birds", cpu=pinned("900m"),
+               updateStrategy={"resizeMethod": "InPlaceOrRecreate"})
+    assert "no selector" in world.wait_for_event("EvictionBlocked", "birds")["message"]
+    assert aggregator.metric("attune_eviction_total", workload="geese", result="no_selector") >= 1
+    errors = world.wait_for(lambda: world.status("birds").get("workloadErrors"), "the error in status")
+    assert [each["workload"] for each in errors] == ["geese"]
 
 
 def test_bare_pods_are_sized_and_static_ones_only_advised(world, sim, webhooks):

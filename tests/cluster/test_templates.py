@@ -193,3 +193,15 @@ def test_an_oom_kill_under_a_freeze_takes_back_pod_and_template(proxy, world):
     world.wait_for_condition("SafetyObservation", "True", "Observing")
     assert world.requests("memory") == ["512Mi", "384Mi"]
     assert {row["reason"] for row in world.wait_for_history("Reverted")} == {"oomkill"}
+
+
+def test_a_template_that_something_puts_back_is_not_fought_over(world):
+    world.deployment()
+    persist(world, "web", ON_RECOMMENDATION, type="Recommend", cpu=pinned("300m"))
+    wait_for_template(world, cpu("300m"))
+
+    pod = {"containers": [{"name": "app", "resources": cpu("500m")}]}
+    world.kube.patch("Deployment", "web", world.namespace, {"spec": {"template": {"spec": pod}}},
+                     type="strategic")
+    world.wait_for_hold("TemplateOverwritten")
+    assert template(world) == cpu("500m")

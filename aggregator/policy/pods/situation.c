@@ -82,7 +82,7 @@ Question question_for(const Situation *situation, Purpose purpose) {
         .containers = containers,
         .count = pod->container_count,
         .can_lower_memory_limit = can_lower_memory_limit(cluster),
-        .namespace = namespace_facts(cluster, run_namespace(run)),
+        .namespace = namespace_facts(cluster, run_namespace(run), purpose),
         .node = node_facts(cluster, situation->node, pod, situation->neighbours),
         .purpose = purpose,
         .critical = pod_is_critical(pod),

@@ -137,8 +137,9 @@ static void tell_of_failure(const Target *target, const Resize *resize, const Re
         count_resources(target, container, "failed");
     } else {
         bool revert = resize->record->deed == DEED_REVERT;
+        const char *verdict = resize->verdict ? resize->verdict : container->reverted;
 
-        count(target, revert ? METRIC_REVERT_FAILURES : METRIC_STARTUP_BOOSTS, revert ? result : "failed");
+        count(target, revert ? METRIC_REVERT_FAILURES : METRIC_STARTUP_BOOSTS, revert ? verdict : "failed");
     }
 }
 

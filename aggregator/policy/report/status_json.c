@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MOST_ERRORS 10
+
 static json_t *rounded(double value) {
     return json_real(round(value * 1e4) / 1e4);
 }
@@ -176,8 +178,22 @@ static json_t *cooldown_json(const PolicyRun *run) {
                      "backoffMultiplier", memo_backoff(&worst), "consecutiveReverts", worst.reverts);
 }
 
+static json_t *errors_json(const PolicyRun *run) {
+    json_auto_t *list = json_array();
+
+    FOR_EACH_TARGET (node, run) {
+        const Target *target = g_tree_node_value(node);
+
+        if (target->error && json_array_size(list) < MOST_ERRORS)
+            json_array_append_new(
+                list, json_pack("{s:s,s:s}", "workload", target_name(target), "error", target->error));
+    }
+    return json_array_size(list) ? json_incref(list) : NULL;
+}
+
 static void add_findings(json_t *status, const PolicyRun *run, WallTime now) {
     json_put(status, "workloads", workloads_json(run));
+    json_put(status, "workloadErrors", errors_json(run));
     json_put(status, "holds", holds_to_json(run->holds));
     if (run->policy->mode == MODE_OBSERVE)
         return;

@@ -25,24 +25,34 @@ static void keys_scaled_name(const void *object, GPtrArray *keys) {
     g_ptr_array_add(keys, (void *)json_string_at(reference_of(object), "name"));
 }
 
+static bool names(const json_t *reference, const char *kind, const char *name) {
+    return kind && g_strcmp0(json_string_at(reference, "kind"), kind) == 0 &&
+           g_strcmp0(json_string_at(reference, "name"), name) == 0;
+}
+
+/* An operator's resource may be scaled in place of the workload that it controls. */
 static bool scales(const Document *autoscaler, const Target *target) {
     const json_t *reference = reference_of(autoscaler);
     const Meta *workload = &target->workload->meta;
 
     return g_str_equal(autoscaler->meta.namespace, workload->namespace) &&
-           g_strcmp0(json_string_at(reference, "kind"), workload->kind->name) == 0 &&
-           g_strcmp0(json_string_at(reference, "name"), workload->name) == 0;
+           (names(reference, workload->kind->name, workload->name) ||
+            names(reference, workload->owner.kind, workload->owner.name));
 }
 
 /* Borrowed from the cache, in order of name. */
 static GPtrArray *autoscalers_of(const Target *target, CacheId id) {
     KubeCache *cache = target->run->app->cluster->cache[id];
-    KubeIter iter = kube_index_find(kube_cache_index(cache, keys_scaled_name), target_name(target));
+    const char *scaled[] = { target_name(target), target->workload->meta.owner.name };
     GPtrArray *found = g_ptr_array_new();
 
-    for (const Document *autoscaler = NULL; (autoscaler = kube_iter_next(&iter));)
-        if (scales(autoscaler, target))
-            g_ptr_array_add(found, (void *)autoscaler);
+    for (size_t i = 0; i < G_N_ELEMENTS(scaled) && scaled[i]; i++) {
+        KubeIter iter = kube_index_find(kube_cache_index(cache, keys_scaled_name), scaled[i]);
+
+        for (const Document *autoscaler = NULL; (autoscaler = kube_iter_next(&iter));)
+            if (scales(autoscaler, target) && !g_ptr_array_find(found, autoscaler, NULL))
+                g_ptr_array_add(found, (void *)autoscaler);
+    }
     g_ptr_array_sort(found, compare_by_name);
     return found;
 }
@@ -126,20 +136,23 @@ static void on_read(json_t *reply, const GError *error, void *data) {
         on_written(NULL, error, target);
 }
 
-static void tune(Target *target, const Document *hpa) {
+/* False while the HPA cannot be made to follow the requests. */
+static bool tune(Target *target, const Document *hpa) {
     json_auto_t *patch = patch_due(target, hpa, NULL);
 
     if (!patch)
-        return;
+        return true;
     if (!target->tuner) {
         target->tuner = g_new(Tuner, 1);
-        *target->tuner = (Tuner){ { target->run, { SECONDS(1), MINUTES(1) } }, .story = g_string_new(NULL) };
+        *target->tuner = (Tuner){ { target->run, { SECONDS(1), MINUTES(1) }, .target = target },
+                                  .story = g_string_new(NULL) };
     }
-    if (!errand_is_free(&target->tuner->errand))
-        return;
-    kube_object_unref(target->tuner->hpa);
-    target->tuner->hpa = kube_object_ref(hpa);
-    errand_get(&target->tuner->errand, &hpa->meta, on_read, target);
+    if (errand_is_free(&target->tuner->errand)) {
+        kube_object_unref(target->tuner->hpa);
+        target->tuner->hpa = kube_object_ref(hpa);
+        errand_get(&target->tuner->errand, &hpa->meta, on_read, target);
+    }
+    return target->tuner->errand.backoff.failures == 0;
 }
 
 void autoscalers_advance(Target *target) {
@@ -150,10 +163,10 @@ void autoscalers_advance(Target *target) {
         target->request_held_by[r] = 0;
     for (size_t i = 0; i < hpas->len; i++) {
         const Document *hpa = hpas->pdata[i];
+        bool follows = annotated_true(&hpa->meta, AUTO_TUNE) && tune(target, hpa);
 
-        tune(target, hpa);
         FOR_EACH_RESOURCE (r) {
-            if (annotated_true(&hpa->meta, AUTO_TUNE) || !hpa_scales_on(hpa, r))
+            if (follows || !hpa_scales_on(hpa, r))
                 continue;
             target->request_held_by[r] = REASON_HPA;
             report(target, REASON_HPA, hpa->meta.name);

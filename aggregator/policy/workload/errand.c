@@ -35,6 +35,8 @@ void errand_get(Errand *errand, const Meta *object, KubeCallback *callback, void
 void errand_end(Errand *errand, const GError *error) {
     Duration rest = is_setback(error) ? backoff_next(&errand->backoff) : SHORT_REST;
 
+    if (errand->target && (is_setback(error) || (!error && errand->backoff.failures)))
+        target_set_error(errand->target, error);
     if (!error)
         backoff_reset(&errand->backoff);
     errand->not_before = mono_add(clock_mono(errand->run->app->clock), rest);

@@ -7,6 +7,7 @@
 typedef struct {
     PolicyRun *run;
     Backoff backoff;
+    Target *target; /* whose error in status its setbacks are; or NULL */
     MonoTime not_before;
     KubeCall *call;
     KubeCallback *callback;

@@ -11,6 +11,8 @@
 
 /* An older eviction says nothing about today's recommendation. */
 #define EVICTION_RELEVANT_FOR HOURS(1)
+/* Whoever put the template back would do so again, with a rollout each way. */
+#define REST_AFTER_OVERWRITE HOURS(24)
 
 struct Persister {
     Errand errand;
@@ -65,13 +67,9 @@ static const Pod *newly_resized(const Target *target, const Workload *workload, 
 }
 
 static bool is_reverting(const Target *target) {
-    for (size_t i = 0; i < target->records->len; i++) {
-        const Record *record = target->records->pdata[i];
-
-        for (size_t c = 0; c < record->containers->len; c++)
-            if (record_container_at(record, c)->reverted)
-                return true;
-    }
+    for (size_t i = 0; i < target->records->len; i++)
+        if (record_verdict(target->records->pdata[i]))
+            return true;
     return false;
 }
 
@@ -91,6 +89,9 @@ static Reason template_hold(const Target *target, const Workload *workload) {
         return REASON_REVERTING;
     if (still_before(run, wall_add(target->memo.reverted, backoff)))
         return REASON_COOLDOWN;
+    if (template_was_overwritten(workload) &&
+        still_before(run, wall_add(template_persisted_at(workload), REST_AFTER_OVERWRITE)))
+        return REASON_TEMPLATE_OVERWRITTEN;
     /* A rollout would cut the round short. */
     return target->resizing > 0 ? REASON_RESIZE_IN_PROGRESS : 0;
 }
@@ -131,7 +132,7 @@ static Sizes *plan_template(const Target *target, const Workload *workload, cons
     PlanInput input = {
         .policy = run->policy,
         .containers = containers,
-        .namespace = namespace_facts(run->app->cluster, run_namespace(run)),
+        .namespace = namespace_facts(run->app->cluster, run_namespace(run), PURPOSE_NEW_POD),
         .node.allocatable = { cluster_largest_node(run->app->cluster, RESOURCE_CPU),
                               cluster_largest_node(run->app->cluster, RESOURCE_MEMORY) },
         .allowance = { INT64_MAX, INT64_MAX },
@@ -270,7 +271,8 @@ static void on_read(json_t *reply, const GError *error, void *data) {
 static void start(Target *target, bool restoring) {
     if (!target->persister) {
         target->persister = g_new(Persister, 1);
-        *target->persister = (Persister){ .errand = { target->run, { SECONDS(1), MINUTES(1) } } };
+        *target->persister =
+            (Persister){ .errand = { target->run, { SECONDS(1), MINUTES(1) }, .target = target } };
     }
     if (!errand_is_free(&target->persister->errand))
         return;

@@ -23,6 +23,26 @@ WallTime template_persisted_at(const Workload *workload) {
     return json_time_at(note, "at");
 }
 
+/* What we last wrote to the container, or NULL. */
+static const json_t *written_to(const json_t *note, const TemplateContainer *container) {
+    return json_object_get(json_at(note, "containers"), container->name);
+}
+
+static bool has_our_sizes(const json_t *note, const TemplateContainer *container) {
+    json_auto_t *present = sizes_to_json(&container->sizes);
+
+    return json_equal(present, written_to(note, container));
+}
+
+bool template_was_overwritten(const Workload *workload) {
+    json_auto_t *note = note_of(workload);
+
+    for (size_t i = 0; i < workload->container_count; i++)
+        if (written_to(note, &workload->containers[i]) && !has_our_sizes(note, &workload->containers[i]))
+            return true;
+    return false;
+}
+
 Sizes template_effective(Sizes sizes) {
     FOR_EACH_RESOURCE (r)
         if (!sizes.of[r].request)
@@ -67,9 +87,8 @@ bool template_differs_much(const Workload *workload, const Sizes *wanted, const 
 Sizes template_restored(const Workload *workload, const TemplateContainer *container,
                         const RecordedContainer *recorded) {
     json_auto_t *note = note_of(workload);
-    json_auto_t *present = sizes_to_json(&container->sizes);
 
-    if (!json_equal(present, json_object_get(json_at(note, "containers"), container->name)))
+    if (!has_our_sizes(note, container))
         return container->sizes;
 
     Sizes sizes = revert_goal(&(Container){ .spec = container->sizes }, recorded, recorded->reverted);

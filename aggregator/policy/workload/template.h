@@ -11,6 +11,9 @@
 /* 0 if never. */
 WallTime template_persisted_at(const Workload *workload);
 
+/* Whether someone else has since changed a size that we wrote. */
+bool template_was_overwritten(const Workload *workload);
+
 /* Below, `wanted` has one element for each of the workload's containers. */
 
 bool template_differs(const Workload *workload, const Sizes *wanted);

@@ -1,7 +1,9 @@
+{{- /* A dry run marks nothing, and what it would find are another controller's marks. */}}
+{{- if not (has "--dry-run" .Values.aggregator.extraArgs) }}
 {{- $this := list . "aggregator" -}}
 {{- /* Under a name of its own, so that the aggregator's Service does not select it. */}}
 {{- $metadata := include "attuned.podMetadata" $this | fromYaml -}}
-{{- $_ := set $metadata.labels "app.kubernetes.io/name" "attune-uninstall" -}}
+{{- $_ := set $metadata.labels "app.kubernetes.io/name" "attune-uninstall" }}
 # Without this, policies would keep a finalizer that nothing is left to remove.
 apiVersion: batch/v1
 kind: Job
@@ -35,3 +37,4 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+{{- end }}

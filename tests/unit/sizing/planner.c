@@ -347,7 +347,7 @@ static const Case new_pods[] = {
       .reason = REASON_POD_LEVEL_RESOURCES, true, .given = pod_limits_300, NEW },
 
     { "a boost at creation", { { 200 } }, { { 500 } }, { { 1000 } }, REASON_USAGE, .given = double_boost, NEW, true },
-    { "stops at the largest node", { { 200 } }, { { 5000 } }, { { 8000 } }, REASON_USAGE, .given = double_boost, NEW,
+    { "stops at half the largest node", { { 200 } }, { { 3000 } }, { { 4000 } }, REASON_USAGE, .given = double_boost, NEW,
       true },
     { "adds no limit", { { 200 } }, { { 500 } }, { { 1000 } }, REASON_USAGE, true, .given = double_boost, NEW, true },
     { "replaces a controlled one", { { 100, 200 } }, { { 500, 1000 } }, { { 1000, 1000 } }, REASON_USAGE, true,
