@@ -24,7 +24,7 @@ def test_an_unreadable_pod_is_neither_resized_nor_evicted(world, aggregator, api
 
 def test_the_live_pod_decides_when_it_changed_after_the_cached_one_was_chosen(world, api_proxy):
     usage = {"cpu": "100m", "memory": "500Mi"}
-    world.workload("StatefulSet", "floor", requests={"memory": "560Mi"}, limits={"memory": "1120Mi"},
+    world.workload("StatefulSet", "floor", requests={"memory": "256Mi"}, limits={"memory": "512Mi"},
                    usage=usage)
     world.workload("StatefulSet", "pressed", requests=GIB)
     node = world.pods("pressed")[0]["spec"]["nodeName"]
@@ -35,13 +35,13 @@ def test_the_live_pod_decides_when_it_changed_after_the_cached_one_was_chosen(wo
         world.policy("floor", kind="StatefulSet", cpu={"maxAllowed": "1m"}, memory=pinned("200Mi", **BOTH))
         world.policy("pressed", kind="StatefulSet", cpu=pinned("500m"), memory=pinned("512Mi"))
         world.wait_for(lambda: reads.hits == 2, "both pods to be chosen")
-        world.resize("floor-0", limits={"memory": "2Gi"})
+        world.resize("floor-0", limits={"memory": "1Gi"})
         world.resize("pressed-0", requests={"memory": "256Mi"})
         world.wait_for_requests("memory", ["256Mi"], "pressed")
 
     world.wait_for(lambda: world.sizes("floor", enacted=True)[0]["limits"] == {"memory": "550Mi"},
                    "the floor")
-    assert world.record(world.pods("floor")[0])["containers"]["app"]["from"]["limits"] == {"memory": "2Gi"}
+    assert world.record(world.pods("floor")[0])["containers"]["app"]["from"]["limits"] == {"memory": "1Gi"}
     world.wait_for_hold("NodePressure", "pressed")
     assert world.requests("memory", "pressed") == ["256Mi"]
 
@@ -95,6 +95,24 @@ def test_an_early_refusal_for_capacity_is_reported_like_the_kubelets(world, api_
     world.wait_for_requests("memory", ["320Mi"])
     assert world.requests("cpu") == ["200m"]
     assert len(api_proxy.requests(path="/resize$")) == 2
+
+
+def test_a_node_with_swap_costs_one_failed_try_and_the_cpu_still_changes(world, sim, aggregator):
+    sim.annotate("Node", sim.nodes()[0], None, {"swap": "true"})
+    world.deployment(requests=SMALL)
+    world.policy(cpu=pinned("300m"), memory=pinned("512Mi"))
+
+    assert [row["resource"] for row in world.wait_for_history("Success")] == ["cpu"]
+    world.wait_for_hold("Infeasible")
+    world.wait_for_passes()
+    assert world.sizes(enacted=True)[0]["requests"] == {"cpu": "300m", "memory": "256Mi"}
+    assert aggregator.metric("attune_resize_total", resource="memory", result="failed") == 1
+    assert len(world.writes("pods", "resize")) == 3, "the try, its undoing, and the CPU alone"
+    assert aggregator.metric("attune_pods_infeasible", policy="web") == 1
+
+    skipped = aggregator.metric("attune_infeasible_skipped_total", workload="web")
+    world.wait_for_passes(2)
+    assert aggregator.metric("attune_infeasible_skipped_total", workload="web") == skipped >= 1
 
 
 @pytest.mark.kubernetes("1.33")

@@ -24,8 +24,10 @@ def test_one_shot_resizes_one_pod_a_round_and_passes_over_those_at_target(world)
 
 
 def test_one_shot_passes_over_pods_that_cannot_take_the_change(world):
-    pressed = world.add_node()
+    world.add_node()
     world.workload("DaemonSet", "spread", requests=SMALL)
+    first = world.pods("spread")[0]
+    pressed = first["spec"]["nodeName"]
     world.workload("StatefulSet", "stuck", replicas=3, requests=SMALL)
     world.answer_resizes("stuck-0", "refuse")
     world.resize("stuck-0", requests={"cpu": "210m"})
@@ -39,11 +41,49 @@ def test_one_shot_passes_over_pods_that_cannot_take_the_change(world):
 
     for policy in ("spread", "stuck"):
         world.wait_for_condition("Resizing", "False", "CooldownActive", policy)
-    held = world.wait_for_hold("NodePressure", "spread")["pod"]
-    assert {pod["metadata"]["name"] == held: pod["spec"]["containers"][0]["resources"]["requests"]["memory"]
-            for pod in world.pods("spread")} == {True: "256Mi", False: "320Mi"}
+    assert world.wait_for_hold("NodePressure", "spread")["pod"] == first["metadata"]["name"]
+    assert world.requests("memory", "spread") == ["256Mi", "320Mi"]
     assert world.requests("cpu", "stuck") == ["210m", "300m", "200m"]
     world.wait_for_event("InfeasibleBlocked", "stuck")
+
+
+def test_one_shot_passes_over_a_pod_whose_class_would_change(world, sim):
+    limits = {"cpu": "500m", "memory": "256Mi"}
+    for name, request in (("p0", "500m"), ("p1", "400m")):
+        container = {"name": "app", "image": "simulated",
+                     "resources": {"requests": limits | {"cpu": request}, "limits": limits}}
+        world.kube.create({"apiVersion": "v1", "kind": "Pod",
+                           "metadata": {"name": name, "labels": {"app": "web"}},
+                           "spec": {"containers": [container], **sim.placement}}, world.namespace)
+    # A bare pod is a workload of its own. Adopted, the two share one round.
+    world.workload("ReplicaSet", replicas=2)
+    world.policy(type="OneShot", kind="ReplicaSet", cpu=pinned("300m"), memory=pinned("256Mi"),
+                 updateStrategy=ONCE)
+
+    world.wait_for_condition("Resizing", "False", "CooldownActive")
+    assert world.requests("cpu") == ["500m", "300m"]
+    assert [each["objectRef"]["name"] for each in world.writes("pods", "resize")] == ["p1"]
+
+
+def test_one_shot_stops_at_the_usage_floor_and_passes_over_a_pod_that_is_there(world):
+    def sized(request, limit):
+        return {"requests": {"cpu": "500m", "memory": request}, "limits": {"cpu": "500m", "memory": limit}}
+
+    for name, request in (("burstable", "512Mi"), ("guaranteed", "1Gi")):
+        world.workload("StatefulSet", name, 2, usage={"cpu": "100m", "memory": "500Mi"},
+                       **sized(request, "1Gi"))
+    world.resize("burstable-0", **sized("256Mi", "550Mi"))
+    world.wait_for_requests("memory", ["256Mi", "512Mi"], "burstable")
+    for name, size in (("burstable", "256Mi"), ("guaranteed", "512Mi")):
+        world.policy(name, "OneShot", "StatefulSet", cpu=pinned("500m"), updateStrategy=ONCE,
+                     memory=pinned(size, allowDecrease=True, controlledValues="RequestsAndLimits"))
+
+    for name in ("burstable", "guaranteed"):
+        world.wait_for_condition("Resizing", "False", "CooldownActive", name)
+    assert world.sizes("burstable") == [sized("256Mi", "550Mi")] * 2
+    assert sized("550Mi", "550Mi") in world.sizes("guaranteed")
+    assert sized("1Gi", "1Gi") in world.sizes("guaranteed")
+    assert len(world.writes("pods", "resize")) == 2
 
 
 def test_one_shot_takes_the_pod_that_fits_the_quota(world):

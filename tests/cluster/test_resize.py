@@ -103,7 +103,7 @@ def test_a_resize_is_not_done_until_the_agent_sees_the_limit(world):
     assert "resizeHistory" not in world.status()
 
 
-def test_an_infeasible_size_is_put_back_and_the_other_resource_still_changes(world):
+def test_an_infeasible_size_is_put_back_and_remembered(world):
     world.deployment()
     world.answer_resizes("web", "refuse")
     world.policy(cpu=pinned("4"), memory=pinned("512Mi"), updateStrategy={"cooldown": "1h"})
@@ -114,7 +114,7 @@ def test_an_infeasible_size_is_put_back_and_the_other_resource_still_changes(wor
     assert world.requests("cpu") == ["500m"]
 
 
-def test_a_deferred_pod_is_reported_and_does_not_stop_the_others(world):
+def test_a_deferred_pod_is_reported_and_does_not_stop_the_others(world, aggregator):
     world.deployment(replicas=2)
     stuck = world.pods()[0]["metadata"]["name"]
     world.answer_resizes(stuck, "defer")
@@ -122,8 +122,14 @@ def test_a_deferred_pod_is_reported_and_does_not_stop_the_others(world):
 
     assert stuck in world.wait_for_condition("ResizeBlocked", "True", "PodsDeferred")["message"]
     world.wait_for_requests("cpu", ["500m", "800m"])
+    assert aggregator.metric("attune_pods_deferred", policy="web") == 1
     world.answer_resizes(stuck, "enact")
     world.wait_for_requests("cpu", ["800m"] * 2)
+
+    world.wait_for(lambda: aggregator.metric("attune_resize_duration_seconds_count", workload="web") == 2,
+                   "both resizes to be timed")
+    world.wait_for(lambda: aggregator.metric("attune_pods_deferred", policy="web") == 0, "the gauge to fall")
+    assert aggregator.metric("attune_deferred_age_seconds_count", policy="web") == 1
 
 
 def test_a_resize_is_seen_through_after_a_crash(world, aggregator):
@@ -207,13 +213,14 @@ def test_a_mirror_pod_is_never_patched_even_if_a_workload_adopts_it(world):
     assert "static" not in {each["objectRef"]["name"] for each in world.writes("pods", "*")}
 
 
-def test_a_silent_agent_makes_the_recommendation_stale(world):
+def test_a_silent_agent_makes_the_recommendation_stale(world, aggregator):
     world.deployment()
     world.policy(type="Recommend", cpu=pinned("300m"))
     world.wait_for(world.recommendation, "a recommendation")
 
     world.use("web", None)
     world.wait_for_hold("StaleRecommendation")
+    assert aggregator.metric("attune_stale_recommendations_total", policy="web") >= 1
     world.edit("AttunePolicy", "web", updateStrategy={"type": "Auto"})
     world.wait_for_condition("Resizing", "False", "Idle")
     assert world.status()["recommendations"][0]["stale"]

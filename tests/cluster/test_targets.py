@@ -129,6 +129,42 @@ def test_three_short_runs_of_a_cron_job_give_a_recommendation_for_their_peak(wor
     assert amount("memory", advice["recommended"]["memoryRequest"]) > amount("memory", "700Mi")
 
 
+def test_a_jobs_running_pod_is_left_alone_and_its_next_one_is_sized(world, webhooks):
+    world.job()
+    world.policy("batch", kind="Job", cpu=pinned("300m"), updateStrategy={"initialSizing": True})
+    assert world.wait_for(lambda: world.recommendation("batch"), "advice")["current"]["cpuRequest"] == "500m"
+
+    newcomer = pod_of(world.kube.get("Job", "batch", world.namespace), {"requests": {"cpu": "500m"}})
+    world.wait_for(lambda: webhooks.admit(newcomer)[0]["spec"]["containers"][0]["resources"]["requests"][
+        "cpu"] == "300m", "the next pod to be sized")
+    world.wait_for_passes(2, "batch")
+    assert world.requests("cpu", "batch") == ["500m"]
+    assert world.writes("pods", "*") == []
+
+
+def test_a_stale_pod_cgroup_and_a_lasting_deferral_end_in_an_eviction_where_allowed(world, sim):
+    recreate = {"resizeMethod": "InPlaceOrRecreate", "deferredTimeout": "2s"}
+    world.deployment("stale", 2, requests={"cpu": "100m", "memory": "175Mi"}, limits={"memory": "175Mi"})
+    world.deployment("deferred", 2)
+    stale, deferred = (world.pods(name)[0]["metadata"]["name"] for name in ("stale", "deferred"))
+    sim.annotate("Pod", stale, world.namespace, {"pod-memory-limit": "175Mi"})
+    world.resize(stale, limits={"memory": "1536Mi"})
+    world.wait_for(lambda: world.sizes("stale", enacted=True)[0]["limits"]["memory"] == "1536Mi", "the raise")
+    world.answer_resizes(deferred, "defer")
+    world.policy("deferred", cpu=pinned("800m"), updateStrategy=recreate)
+    world.policy("stale", "Recommend", cpu=pinned("100m"), updateStrategy=recreate,
+                 memory=pinned("2Gi", controlledValues="RequestsAndLimits"))
+    world.wait_for_condition("Ready", "True", "Monitoring", "stale")
+    world.wait_for_passes(3, "stale")
+    world.edit("AttunePolicy", "stale", updateStrategy={"type": "Auto"})
+
+    world.wait_for_requests("memory", ["2Gi"] * 2, "stale")
+    world.wait_for_requests("cpu", ["800m"] * 2, "deferred")
+    assert [row["reason"] for row in world.wait_for_history("Failed", "deferred")] == ["timed_out"]
+    assert sorted(each["objectRef"]["name"] for each in world.writes("pods", "eviction")) == [deferred, stale]
+    assert stale not in {each["objectRef"]["name"] for each in world.writes("pods", "resize")}
+
+
 def test_a_stale_pod_cgroup_stops_raises_and_pinned_cpus_stay_whole(world, sim):
     both = {"controlledValues": "RequestsAndLimits"}
     sim.annotate("Node", next(iter(sim.nodes())), None, {"static-cpu-manager": "true"})

@@ -205,3 +205,26 @@ def test_a_template_that_something_puts_back_is_not_fought_over(world):
                      type="strategic")
     world.wait_for_hold("TemplateOverwritten")
     assert template(world) == cpu("500m")
+
+
+@pytest.mark.kubernetes("1.33")
+def test_a_revert_that_cannot_lower_the_limit_still_restores_the_template(proxy, world, aggregator):
+    before, after = (dict.fromkeys(("requests", "limits"), {"cpu": "500m", "memory": memory})
+                     for memory in ("256Mi", "512Mi"))
+    stateful_set_that_keeps_its_pods(world, **before)
+    persist(world, kind="StatefulSet", cpu=pinned("500m"), strategy={"cooldown": "1h"},
+            memory=pinned("512Mi", controlledValues="RequestsAndLimits"))
+    wait_for_template(world, after, kind="StatefulSet")
+
+    with proxy.answer(500, **TEMPLATE_WRITE):
+        end_observation_unready(world)
+        world.wait_for_event("TemplatePatchFailed")
+        world.fault("web-0", "not_ready", False)
+        world.wait_for(lambda: world.pods()[0]["status"]["containerStatuses"][0]["ready"], "readiness")
+        world.wait_for_condition("SafetyObservation", "True", "RestorePending")
+
+    wait_for_template(world, before, kind="StatefulSet")
+    world.wait_for(lambda: not is_tracked(world), "the observation to end")
+    assert world.sizes() == [after]
+    assert [row["reason"] for row in world.wait_for_history("Reverted")] == ["notready"]
+    assert aggregator.metric("attune_reverts_total") == 1
