@@ -49,12 +49,12 @@ def aggregator(build_dir, kube, aggregator_kubeconfig, tmp_path):
 
 
 @pytest.fixture
-def api_proxy(control_plane, kube, aggregator):
+def proxy(control_plane, kube, aggregator):
     """A lab.proxy.FaultProxy through which the aggregator, with its usual rights, reaches the API server."""
-    with FaultProxy(control_plane) as proxy:
-        aggregator.kubeconfig = proxy.kubeconfig(kube.token(ACCOUNT, NAMESPACE))
+    with FaultProxy(control_plane) as made:
+        aggregator.kubeconfig = made.kubeconfig(kube.token(ACCOUNT, NAMESPACE))
         aggregator.restart()
-        yield proxy
+        yield made
         aggregator.stop()
 
 
@@ -87,16 +87,6 @@ def world(control_plane, namespace, aggregator, sim, wire):
     """A world.World."""
     with contextlib.closing(World(control_plane, namespace, aggregator, sim, wire)) as made:
         yield made
-
-
-@pytest.fixture
-def proxy(control_plane, aggregator):
-    """A FaultProxy that the aggregator has been restarted behind. Ask for it before `world`."""
-    with FaultProxy(control_plane) as made:
-        made.config = made.kubeconfig(control_plane.kube.token(ACCOUNT, NAMESPACE))
-        aggregator.restart(kubeconfig=made.config)
-        yield made
-        aggregator.stop()
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ def test_an_hpa_holds_its_request_unless_it_is_tuned(world, aggregator):
 def test_an_applying_vpa_or_a_failure_to_list_blocks_resizes(proxy, world, aggregator, request):
     def fail_to_list(plural):
         rule = proxy.answer(403, path=f"/{plural}$")
-        aggregator.restart(kubeconfig=proxy.config)
+        aggregator.restart()
         return rule
 
     def wait_until_unreadable(plural):

@@ -20,7 +20,7 @@ def expire(world, name="web"):
                      {"metadata": {"annotations": {STAMP: "2020-01-01T00:00:00Z"}}})
 
 
-def test_a_young_pod_is_boosted_once_the_freeze_lifts_and_stays_guaranteed(world, aggregator, api_proxy):
+def test_a_young_pod_is_boosted_once_the_freeze_lifts_and_stays_guaranteed(world, aggregator, proxy):
     world.annotate_namespace("attune.io/freeze", "true")
     world.deployment(requests=SIZE, limits=SIZE, usage=IDLE)
     world.deployment("large", requests={"cpu": "1500m"}, usage=IDLE)
@@ -29,7 +29,7 @@ def test_a_young_pod_is_boosted_once_the_freeze_lifts_and_stays_guaranteed(world
     world.wait_for_hold("NamespaceFrozen")
     assert world.writes("pods", "*") == []
 
-    api_proxy.answer(409, path="/resize$", times=1)  # As when the kubelet writes status just then.
+    proxy.answer(409, path="/resize$", times=1)  # As when the kubelet writes status just then.
     world.annotate_namespace("attune.io/freeze", None)
     boosted = SIZE | {"cpu": "1"}
     world.wait_for(lambda: world.sizes(enacted=True) == [{"requests": boosted, "limits": boosted}], "a boost")

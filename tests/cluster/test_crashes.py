@@ -58,14 +58,14 @@ def kill_around_each(writes, world, aggregator, proxy, begin):
     aggregator.wait_until_ready()
 
 
-def test_a_resize_and_its_revert_survive_a_kill_around_every_write(world, aggregator, api_proxy):
+def test_a_resize_and_its_revert_survive_a_kill_around_every_write(world, aggregator, proxy):
     world.deployment(limits={"cpu": "1"})
 
     def resize():
         world.policy(cpu=pinned("300m", controlledValues="RequestsAndLimits"), memory=pinned("256Mi"),
                      metricsSource={"minimumDataPoints": 1}, updateStrategy={"cooldown": "1h"})
 
-    kill_around_each([intent, sizes, result, stamp], world, aggregator, api_proxy, resize)
+    kill_around_each([intent, sizes, result, stamp], world, aggregator, proxy, resize)
     world.wait_for_condition("Resizing", "False", "CooldownActive")
     assert world.sizes(enacted=True)[0]["limits"] == {"cpu": "600m"}
     record = world.record(world.pods()[0])
@@ -73,7 +73,7 @@ def test_a_resize_and_its_revert_survive_a_kill_around_every_write(world, aggreg
     assert len(world.writes("pods", "resize")) == 1
     assert [row["to"] for row in world.wait_for_history("Success")] == ["300m"]
 
-    kill_around_each([intent, sizes, result, stamp, is_release], world, aggregator, api_proxy,
+    kill_around_each([intent, sizes, result, stamp, is_release], world, aggregator, proxy,
                      lambda: world.fault("web", "crash_loop"))
     assert [row["reason"] for row in world.wait_for_history("Reverted")] == ["restart"]
     world.wait_for(lambda: world.status()["cooldown"]["consecutiveReverts"] == 1, "the back-off")

@@ -218,13 +218,13 @@ def test_kubectl_knows_the_short_name_the_category_and_the_columns(control_plane
     assert {"attunepolicy.attune.io/trial", "attunenamespacedefaults.attune.io/trial"} <= set(names)
 
 
-def test_the_schema_prunes_nothing_from_the_status_that_the_aggregator_writes(world, api_proxy):
+def test_the_schema_prunes_nothing_from_the_status_that_the_aggregator_writes(world, proxy):
     world.deployment(limits={"cpu": "1", "memory": "1Gi"})
     world.policy(cpu={"maxAllowed": "2"}, updateStrategy={"cooldown": "1h"})
     world.wait_for(lambda: {"recommendations", "resizeHistory", "holds"} <= set(world.status()),
                    "a status with every part")
 
-    writes = api_proxy.requests(method="PATCH", path="/attunepolicies/web/status$")
+    writes = proxy.requests(method="PATCH", path="/attunepolicies/web/status$")
     assert writes
     for write in writes:
         world.kube.request("PATCH", write.path, write.json(), {"dryRun": "All", "fieldValidation": "Strict"},

@@ -104,8 +104,8 @@ def test_an_override_touches_neither_another_policy_nor_the_defaults(world, orde
     assert world.kube.get("AttuneNamespaceDefaults", "team", world.namespace) == defaults
 
 
-def test_no_write_to_a_policy_touches_its_spec_even_after_a_conflict(world, api_proxy):
-    conflicts = [api_proxy.answer(409, method="PATCH", path=path, times=1)
+def test_no_write_to_a_policy_touches_its_spec_even_after_a_conflict(world, proxy):
+    conflicts = [proxy.answer(409, method="PATCH", path=path, times=1)
                  for path in ("/attunepolicies/web$", "/attunepolicies/web/status$")]
     world.deployment()
     world.cluster_defaults(cpu={"minAllowed": "50m"}, memory={"allowDecrease": True})
@@ -117,7 +117,7 @@ def test_no_write_to_a_policy_touches_its_spec_even_after_a_conflict(world, api_
 
     world.wait_for(written_after_conflicts, "a cooldown stamp and a resize in the history")
     assert [rule.hits for rule in conflicts] == [1, 1]
-    for write in api_proxy.requests(path="^/apis/attune.io/", when=lambda request: request.method != "GET"):
+    for write in proxy.requests(path="^/apis/attune.io/", when=lambda request: request.method != "GET"):
         body = write.json()
         parts = {step["path"].split("/")[1] for step in body} if isinstance(body, list) else set(body)
         assert write.method == "PATCH" and "/attunepolicies/" in write.path

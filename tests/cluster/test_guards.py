@@ -129,13 +129,13 @@ def test_a_deferred_resize_is_taken_back_after_the_timeout(world):
     assert len(sizes) >= 2 and world.requests("cpu", enacted=True) == ["200m"]
 
 
-def test_a_critical_pod_grows_only_if_a_fresh_read_shows_room(world, api_proxy):
+def test_a_critical_pod_grows_only_if_a_fresh_read_shows_room(world, proxy):
     world.deployment(replicas=0, requests=SMALL)
     world.edit("Deployment", "web", replicas=1,
                template={"spec": {"priorityClassName": "system-cluster-critical"}})
     world.wait_for_requests("cpu", ["200m"])
 
-    with api_proxy.answer(500, path="^/api/v1/pods$", watch=False):
+    with proxy.answer(500, path="^/api/v1/pods$", watch=False):
         world.policy(cpu=pinned("600m"))
         assert "cannot be read" in world.wait_for_event("ResizeSkipped")["message"]
         assert world.writes("pods", "*") == []

@@ -10,8 +10,8 @@ SMALL = {"cpu": "200m", "memory": "256Mi"}
 GIB = {"cpu": "500m", "memory": "1Gi"}
 
 
-def test_an_unreadable_pod_is_neither_resized_nor_evicted(world, aggregator, api_proxy):
-    api_proxy.answer(500, method="GET", path="/pods/.")
+def test_an_unreadable_pod_is_neither_resized_nor_evicted(world, aggregator, proxy):
+    proxy.answer(500, method="GET", path="/pods/.")
     for name, size in (("up", "300m"), ("down", "100m")):
         world.deployment(name, replicas=2, requests=SMALL)
         world.policy(name, cpu=pinned(size), updateStrategy={"resizeMethod": "InPlaceOrRecreate"})
@@ -22,7 +22,7 @@ def test_an_unreadable_pod_is_neither_resized_nor_evicted(world, aggregator, api
     assert world.writes("pods", "*") == []
 
 
-def test_the_live_pod_decides_when_it_changed_after_the_cached_one_was_chosen(world, api_proxy):
+def test_the_live_pod_decides_when_it_changed_after_the_cached_one_was_chosen(world, proxy):
     usage = {"cpu": "100m", "memory": "500Mi"}
     world.workload("StatefulSet", "floor", requests={"memory": "256Mi"}, limits={"memory": "512Mi"},
                    usage=usage)
@@ -31,7 +31,7 @@ def test_the_live_pod_decides_when_it_changed_after_the_cached_one_was_chosen(wo
     world.fault(node, "memory_pressure")
     world.wait_for(lambda: has_condition(world.kube.get("Node", node), "MemoryPressure"), "the pressure")
 
-    with api_proxy.hold(method="GET", path="/pods/.") as reads:
+    with proxy.hold(method="GET", path="/pods/.") as reads:
         world.policy("floor", kind="StatefulSet", cpu={"maxAllowed": "1m"}, memory=pinned("200Mi", **BOTH))
         world.policy("pressed", kind="StatefulSet", cpu=pinned("500m"), memory=pinned("512Mi"))
         world.wait_for(lambda: reads.hits == 2, "both pods to be chosen")
@@ -84,9 +84,9 @@ def test_a_higher_target_follows_a_resize_that_first_met_an_error(world):
     world.wait_for_requests("cpu", ["600m"])
 
 
-def test_an_early_refusal_for_capacity_is_reported_like_the_kubelets(world, api_proxy):
+def test_an_early_refusal_for_capacity_is_reported_like_the_kubelets(world, proxy):
     world.deployment(requests=SMALL)
-    api_proxy.answer(403, message="node didn't have enough allocatable resources: cpu", path="/resize$",
+    proxy.answer(403, message="node didn't have enough allocatable resources: cpu", path="/resize$",
                      cause="NodeCapacity", when=lambda request: b'"cpu"' in request.body)
     world.policy(cpu=pinned("8"), memory=pinned("320Mi"))
 
@@ -94,7 +94,7 @@ def test_an_early_refusal_for_capacity_is_reported_like_the_kubelets(world, api_
     world.wait_for_condition("ResizeBlocked", "True", "PodsInfeasible")
     world.wait_for_requests("memory", ["320Mi"])
     assert world.requests("cpu") == ["200m"]
-    assert len(api_proxy.requests(path="/resize$")) == 2
+    assert len(proxy.requests(path="/resize$")) == 2
 
 
 def test_a_node_with_swap_costs_one_failed_try_and_the_cpu_still_changes(world, sim, aggregator):

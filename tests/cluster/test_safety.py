@@ -73,7 +73,7 @@ def test_restarts_revert_at_once_and_unreadiness_and_throttling_at_the_periods_e
     assert not is_tracked(world.pods("unwatched")[0])
 
 
-def test_the_condition_follows_the_pods_keys_across_a_restart(world, aggregator, api_proxy):
+def test_the_condition_follows_the_pods_keys_across_a_restart(world, aggregator, proxy):
     world.deployment(replicas=2)
     world.policy(cpu=pinned("300m"), updateStrategy=LONG)
     world.wait_for_condition("Resizing", "False", "CooldownActive")
@@ -88,7 +88,7 @@ def test_the_condition_follows_the_pods_keys_across_a_restart(world, aggregator,
     world.wait_for_condition("SafetyObservation", "True", "Incomplete")
     assert is_tracked(world.pods()[0])
 
-    with api_proxy.hold(method="PATCH", path="/pods/"):
+    with proxy.hold(method="PATCH", path="/pods/"):
         backdate(world, first)
         world.wait_for_condition("SafetyObservation", "True", "Evaluating")
     world.wait_for_condition("SafetyObservation", "True", "Observing")
@@ -98,12 +98,12 @@ def test_the_condition_follows_the_pods_keys_across_a_restart(world, aggregator,
     assert world.requests("cpu") == ["300m"] * 2
 
 
-def test_a_failed_revert_is_counted_and_keeps_the_pod_under_observation(world, aggregator, api_proxy):
+def test_a_failed_revert_is_counted_and_keeps_the_pod_under_observation(world, aggregator, proxy):
     world.deployment()
     world.policy(cpu=pinned("300m"), updateStrategy=LONG)
     world.wait_for_history("Success")
 
-    with api_proxy.answer(403, path="/resize$"):
+    with proxy.answer(403, path="/resize$"):
         world.fault("web", "not_ready")
         world.wait_for(lambda: not world.kube.get("Deployment", "web", world.namespace)["status"]
                        .get("readyReplicas"), "the pod to be unready")

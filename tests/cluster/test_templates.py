@@ -168,7 +168,7 @@ def test_a_kill_at_the_restores_write_loses_nothing(persisted, proxy, world, agg
         wait_for_template(world, cpu("500m" if delivered else "300m"), kind="StatefulSet")
     assert is_tracked(world)
 
-    aggregator.start(kubeconfig=proxy.config)
+    aggregator.start()
     world.wait_for(lambda: not is_tracked(world), "the observation to end")
     world.wait_for_passes(2)
     assert template(world, kind="StatefulSet") == cpu("500m")

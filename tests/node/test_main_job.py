@@ -212,7 +212,7 @@ def test_one_node_cannot_report_for_the_pods_of_another(stage, node, outcomes, a
     before = foreign()
     assert aggregator.post(inflated_report(node.name, reading), token) == 403
     assert aggregator.post(inflated_report(name, reading), token) == 204
-    wait(lambda: foreign() == before + 1, "the summary to be discarded")
+    wait(lambda: foreign() == before + 2, "the summary and the event to be discarded")
 
     now = node.run("date -u +%FT%TZ").stdout.strip()
     wait(lambda: stage.recommendation("oversized")["lastDataTime"] > now, "advice from after the report")
