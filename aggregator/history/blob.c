@@ -22,7 +22,8 @@ static uint64_t take(const uint8_t **cursor, size_t bytes) {
     uint64_t value = 0;
 
     for (size_t i = 0; i < bytes; i++)
-        value |= (uint64_t)*(*cursor)++ << (8 * i);
+        value |= (uint64_t)(*cursor)[i] << (8 * i);
+    *cursor += bytes;
     return value;
 }
 

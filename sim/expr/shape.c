@@ -8,12 +8,14 @@
 #define LIST (&plain[KIND_LIST])
 #define MAP (&plain[KIND_MAP]) /* also an object whose fields are not listed here */
 #define LIST_OF(shape) (&(const Shape){ KIND_LIST, .element = (shape) })
+/* clang-format off */
 #define OBJECT(name, ...)                                                                                    \
     {                                                                                                        \
         KIND_OBJECT, (name), (const Fields[]) {                                                              \
             __VA_ARGS__, { 0 }                                                                               \
         }                                                                                                    \
     }
+/* clang-format on */
 
 static const Shape plain[KIND_COUNT] = {
     { KIND_ANY },

@@ -87,7 +87,7 @@ def test_a_higher_target_follows_a_resize_that_first_met_an_error(world):
 def test_an_early_refusal_for_capacity_is_reported_like_the_kubelets(world, proxy):
     world.deployment(requests=SMALL)
     proxy.answer(403, message="node didn't have enough allocatable resources: cpu", path="/resize$",
-                     cause="NodeCapacity", when=lambda request: b'"cpu"' in request.body)
+                 cause="NodeCapacity", when=lambda request: b'"cpu"' in request.body)
     world.policy(cpu=pinned("8"), memory=pinned("320Mi"))
 
     assert world.wait_for_history("Failed")[0]["reason"] == "infeasible"

@@ -3,6 +3,7 @@
 #include "aggregator/policy/workload/template.h"
 
 #define RESOURCES(cpu, memory) "{requests: {cpu: " cpu ", memory: " memory "}}"
+/* clang-format off */
 #define SIZES(cpu, cpu_limit, memory, memory_limit)                                                          \
     {                                                                                                        \
         {                                                                                                    \
@@ -11,6 +12,7 @@
             }                                                                                                \
         }                                                                                                    \
     }
+/* clang-format on */
 
 /* With `ours`, the note says that we wrote these sizes. */
 static Workload *workload_with(const char *resources, const char *ours) {

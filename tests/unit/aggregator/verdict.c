@@ -3,12 +3,14 @@
 #include "aggregator/policy/pods/verdict.h"
 
 #define RESIZED_AT (1000 * USEC_PER_SEC)
+/* clang-format off */
 #define KILLED(seconds)                                                                                      \
     {                                                                                                        \
         true, true, 137, {                                                                                   \
             RESIZED_AT + (seconds) * USEC_PER_SEC                                                            \
         }                                                                                                    \
     }
+/* clang-format on */
 
 static const Sizes before = { { { 500, 1000 }, { 512 * MIB, 512 * MIB } } };
 static const Sizes smaller = { { { 300, 600 }, { 256 * MIB, 256 * MIB } } };

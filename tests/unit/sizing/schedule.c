@@ -3,7 +3,9 @@
 #include "tests/unit/harness.h"
 
 #define ON(day) (1U << G_DATE_##day)
+/* clang-format off */
 #define AT(hour, minute) ((hour) * 60 + (minute))
+/* clang-format on */
 
 /* 2030-01-04 is a Friday. Times are UTC. */
 typedef struct {
