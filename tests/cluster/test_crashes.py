@@ -70,7 +70,7 @@ def test_a_resize_and_its_revert_survive_a_kill_around_every_write(world, aggreg
     assert world.sizes(enacted=True)[0]["limits"] == {"cpu": "600m"}
     record = world.record(world.pods()[0])
     assert (record["result"], record["containers"]["app"]["safe"]["limits"]) == ("applied", {"cpu": "1"})
-    assert len(world.writes("pods", "resize")) == 1
+    assert len(world.resizes()) == 1
     assert [row["to"] for row in world.wait_for_history("Success")] == ["300m"]
 
     kill_around_each([intent, sizes, result, stamp, is_release], world, aggregator, proxy,
@@ -78,8 +78,8 @@ def test_a_resize_and_its_revert_survive_a_kill_around_every_write(world, aggreg
     assert [row["reason"] for row in world.wait_for_history("Reverted")] == ["restart"]
     world.wait_for(lambda: world.status()["cooldown"]["consecutiveReverts"] == 1, "the back-off")
     assert world.sizes()[0]["limits"] == {"cpu": "1"}
-    assert len(world.writes("pods", "resize")) == 2
-    assert "attune.io/tracked" not in world.pods()[0]["metadata"]["labels"]
+    assert len(world.resizes()) == 2
+    world.wait_for(lambda: "attune.io/tracked" not in world.pods()[0]["metadata"]["labels"], "the release")
 
 
 def test_a_steady_cluster_sees_only_a_slow_heartbeat(world, control_plane):

@@ -125,8 +125,7 @@ def test_a_deferred_resize_is_taken_back_after_the_timeout(world):
     world.policy(cpu=pinned("600m"), updateStrategy={"deferredTimeout": "1s"})
 
     assert world.wait_for_history("Failed")[0]["reason"] == "timed_out"
-    sizes = [request["objectRef"]["name"] for request in world.writes("pods", "resize")]
-    assert len(sizes) >= 2 and world.requests("cpu", enacted=True) == ["200m"]
+    assert len(world.resizes()) >= 2 and world.requests("cpu", enacted=True) == ["200m"]
 
 
 def test_a_critical_pod_grows_only_if_a_fresh_read_shows_room(world, proxy):

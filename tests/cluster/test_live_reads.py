@@ -56,7 +56,7 @@ def test_a_leftover_limit_caps_the_request_once_and_then_nothing_is_written(worl
     assert world.wait_for_history("Success")[0]["to"] == "200m"
     assert world.wait_for_event("ResizeDeferred")["type"] == "Normal"
     world.wait_for_passes()
-    assert len(world.writes("pods", "resize")) == len(world.wait_for_history("Success")) == 1
+    assert len(world.resizes()) == len(world.wait_for_history("Success")) == 1
     assert aggregator.metric("attune_request_clamped_total", namespace=world.namespace) == 1
 
 
@@ -70,7 +70,7 @@ def test_page_cache_holds_the_limit_and_an_odd_cpu_limit_counts_as_done(world):
     assert world.record(world.pods()[0])["result"] == "applied"
     assert world.sizes(enacted=True)[0]["requests"] == {"cpu": "417m", "memory": "256Mi"}
     assert world.sizes()[0]["limits"] == {"cpu": "417m", "memory": "2Gi"}
-    assert len(world.writes("pods", "resize")) == 1
+    assert len(world.resizes()) == 1
 
 
 def test_a_higher_target_follows_a_resize_that_first_met_an_error(world):
@@ -107,7 +107,7 @@ def test_a_node_with_swap_costs_one_failed_try_and_the_cpu_still_changes(world, 
     world.wait_for_passes()
     assert world.sizes(enacted=True)[0]["requests"] == {"cpu": "300m", "memory": "256Mi"}
     assert aggregator.metric("attune_resize_total", resource="memory", result="failed") == 1
-    assert len(world.writes("pods", "resize")) == 3, "the try, its undoing, and the CPU alone"
+    assert len(world.resizes()) == 3, "the try, its undoing, and the CPU alone"
     assert aggregator.metric("attune_pods_infeasible", policy="web") == 1
 
     skipped = aggregator.metric("attune_infeasible_skipped_total", workload="web")
@@ -130,6 +130,6 @@ def test_before_1_34_a_memory_limit_is_never_lowered_and_nothing_loops(world, ag
     world.wait_for_passes()
     want = {"requests": {"cpu": "500m", "memory": "384Mi"}, "limits": {"memory": "1Gi"}}
     assert world.sizes() == [want] * 2
-    assert [each["objectRef"]["name"] for each in world.writes("pods", "resize")] == ["web-1"]
+    assert [each["objectRef"]["name"] for each in world.resizes()] == ["web-1"]
     assert aggregator.metric("attune_memory_limit_decrease_total", policy="guaranteed",
                              result="clamped_platform") == 1

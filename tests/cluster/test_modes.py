@@ -19,7 +19,7 @@ def test_one_shot_resizes_one_pod_a_round_and_passes_over_those_at_target(world)
     world.wait_for_passes()
     times = sorted(datetime.fromisoformat(world.record(pod)["started"]) for pod in world.pods())
     assert all(later - earlier >= timedelta(seconds=1) for earlier, later in zip(times, times[1:]))
-    assert len(world.writes("pods", "resize")) == 3
+    assert len(world.resizes()) == 3
     assert {row["to"] for row in world.wait_for_history("Success")} == {"200m"}
 
 
@@ -62,7 +62,7 @@ def test_one_shot_passes_over_a_pod_whose_class_would_change(world, sim):
 
     world.wait_for_condition("Resizing", "False", "CooldownActive")
     assert world.requests("cpu") == ["500m", "300m"]
-    assert [each["objectRef"]["name"] for each in world.writes("pods", "resize")] == ["p1"]
+    assert [each["objectRef"]["name"] for each in world.resizes()] == ["p1"]
 
 
 def test_one_shot_stops_at_the_usage_floor_and_passes_over_a_pod_that_is_there(world):
@@ -83,7 +83,7 @@ def test_one_shot_stops_at_the_usage_floor_and_passes_over_a_pod_that_is_there(w
     assert world.sizes("burstable") == [sized("256Mi", "550Mi")] * 2
     assert sized("550Mi", "550Mi") in world.sizes("guaranteed")
     assert sized("1Gi", "1Gi") in world.sizes("guaranteed")
-    assert len(world.writes("pods", "resize")) == 2
+    assert len(world.resizes()) == 2
 
 
 def test_one_shot_takes_the_pod_that_fits_the_quota(world):

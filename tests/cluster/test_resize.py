@@ -142,7 +142,7 @@ def test_a_resize_is_seen_through_after_a_crash(world, aggregator):
     world.answer_resizes("web", "enact")
     aggregator.start()
     assert world.wait_for_history("Success")[0]["to"] == "300m"
-    assert len(world.writes("pods", "resize")) == 1
+    assert len(world.resizes()) == 1
 
 
 def test_a_lost_reply_causes_no_second_patch(proxy, world):

@@ -306,6 +306,10 @@ class World:
         about = f"involvedObject.kind=AttunePolicy,involvedObject.name={policy}"
         return self.kube.list("Event", self.namespace, fields=about + (f",reason={reason}" if reason else ""))
 
+    def resizes(self):
+        """Its writes of sizes, less those that lost a race with a kubelet and so changed nothing."""
+        return [each for each in self.writes("pods", "resize") if each["responseStatus"]["code"] != 409]
+
     def writes(self, resource, subresource=None):
         """Audit records of the aggregator's writes here, refused ones too. `subresource` may be "*"."""
         return [event for event in self._control_plane.audit_events()
