@@ -73,7 +73,7 @@ static bool trace_oom_kills(Tracer *tracer, const Root *root, GError **error) {
     if ((errnum = -oom_bpf__load(tracer->oom)))
         return ebpf_fail(error, errnum, "load the eBPF program");
     if ((errnum = -oom_bpf__attach(tracer->oom)))
-        return ebpf_fail(error, errnum, "attach to oom_kill_process");
+        return ebpf_fail(error, errnum, "attach to the OOM killer");
     tracer->oom_records =
         ring_buffer__new(bpf_map__fd(tracer->oom->maps.records), on_oom_record, tracer, NULL);
     return tracer->oom_records || ebpf_fail(error, errno, "map the eBPF ring buffer");

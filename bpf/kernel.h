@@ -103,11 +103,6 @@ struct task_struct {
     struct css_set *cgroups;
 };
 
-struct oom_control {
-    struct mem_cgroup *memcg;
-    struct task_struct *chosen;
-};
-
 struct rq {
     int cpu;
 };

@@ -31,12 +31,13 @@ static __always_inline bool record_path(struct oom_record *record, struct cgroup
     return false;
 }
 
-SEC("fentry/oom_kill_process")
+/* oom_kill_process() calls this once, after it has let off a victim that was exiting anyway. */
+SEC("fentry/mem_cgroup_get_oom_group")
 int on_oom_kill(__u64 *arguments) {
-    struct oom_control *oom = (struct oom_control *)arguments[0];
     /* The current task is the one that asked for memory, which need not be the victim. */
-    struct cgroup *victim = BPF_CORE_READ(oom, chosen, cgroups, dfl_cgrp);
-    struct mem_cgroup *limited = BPF_CORE_READ(oom, memcg);
+    struct task_struct *chosen = (struct task_struct *)arguments[0];
+    struct mem_cgroup *limited = (struct mem_cgroup *)arguments[1];
+    struct cgroup *victim = BPF_CORE_READ(chosen, cgroups, dfl_cgrp);
     struct oom_record *record = bpf_ringbuf_reserve(&records, sizeof *record, 0);
 
     if (!record) {
