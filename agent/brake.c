@@ -4,23 +4,24 @@
 
 /* The kernel makes a task sleep for 64 s x (overage / memory.high)^2 for each batch that it charges. */
 #define PENALTY_SECONDS 64.0
-#define CHARGE_BATCH_BYTES (256.0 * KIB)
+#define CHARGE_BATCH_PAGES 64
 #define SECONDS_TO_HOLD 10.0
 /* Sleeping tasks need no CPU, so even a small node can have several. */
 #define MIN_TASKS 4u
 /* What a task takes before its first sleep: a batch, or now and then a huge page. */
-#define HEAD_START_BYTES MIB
+#define LEAST_HEAD_START_BYTES ((uint64_t)MIB)
 
 /* The largest page size, so that the kernel keeps a level as it is written. */
 #define LEVEL_UNIT (64 * (uint64_t)KIB)
 
 /* Summing the penalty, n tasks cross a gap g in 64 s x g^3 / (3 x n x batch x high^2). The lower bound is
  * there because an overage of under 1.25 % costs no sleep at all. */
-uint64_t brake_gap(uint64_t limit_bytes, unsigned cpus) {
-    unsigned tasks = MAX(cpus, MIN_TASKS);
+uint64_t brake_gap(uint64_t limit_bytes, const BrakeRules *rules) {
+    unsigned tasks = MAX(rules->cpus, MIN_TASKS);
+    uint64_t batch = CHARGE_BATCH_PAGES * rules->page_bytes;
     double limit = (double)limit_bytes;
-    double crossed = cbrt(3 * tasks * CHARGE_BATCH_BYTES * limit * limit * SECONDS_TO_HOLD / PENALTY_SECONDS);
-    uint64_t gap = (uint64_t)crossed + tasks * HEAD_START_BYTES;
+    double crossed = cbrt(3 * tasks * (double)batch * limit * limit * SECONDS_TO_HOLD / PENALTY_SECONDS);
+    uint64_t gap = (uint64_t)crossed + tasks * MAX(batch, LEAST_HEAD_START_BYTES);
 
     return CLAMP(gap, limit_bytes / 32, limit_bytes / 4);
 }
@@ -95,7 +96,7 @@ static void place(Brake *brake, const BrakeInput *input, uint64_t gap) {
 }
 
 Release brake_update(Brake *brake, const BrakeRules *rules, const BrakeInput *input) {
-    uint64_t gap = brake_gap(input->limit_bytes, rules->cpus);
+    uint64_t gap = brake_gap(input->limit_bytes, rules);
     Release release = { 0 };
 
     if (brake->held) {

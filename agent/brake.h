@@ -5,6 +5,7 @@
 
 typedef struct {
     unsigned cpus;
+    uint64_t page_bytes;
     Duration timeout; /* of a hold */
 } BrakeRules;
 
@@ -30,7 +31,7 @@ typedef struct {
 } Release;
 
 /* How far below a limit the brake must stand to hold a container for as long as a raise may take. */
-uint64_t brake_gap(uint64_t limit_bytes, unsigned cpus);
+uint64_t brake_gap(uint64_t limit_bytes, const BrakeRules *rules);
 
 /* Whether the container is pressed against the brake by memory that it cannot give back. */
 bool brake_bites(const Brake *brake, uint64_t current_bytes, uint64_t needed_bytes);

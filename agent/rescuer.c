@@ -168,7 +168,8 @@ Rescuer *rescuer_new(sd_event *loop, Uplink *uplink, const RescueOptions *option
         return NULL;
 
     Rescuer *rescuer = g_new(Rescuer, 1);
-    BrakeRules rules = { (unsigned)sysconf(_SC_NPROCESSORS_ONLN), options->brake_timeout };
+    BrakeRules rules = { (unsigned)sysconf(_SC_NPROCESSORS_ONLN), (uint64_t)getpagesize(),
+                         options->brake_timeout };
     *rescuer = (Rescuer){
         .uplink = uplink,
         .post = { clock, cgroup_root, rules, ledger, .may_brake = may_brake, .emit = on_event,

@@ -8,20 +8,23 @@ typedef struct {
     uint64_t limit_mib;
     unsigned cpus;
     uint64_t gap_mib;
+    uint64_t page_kib; /* 4 unless given */
 } GapCase;
 
 static const GapCase gaps[] = {
     { "a small limit", 128, 2, 23 },
     { "a larger one needs a smaller share", 1024, 2, 82 },
     { "more CPUs need more", 1024, 32, 189 },
+    { "and so do larger pages", 1024, 2, 214, .page_kib = 64 },
     { "never over a quarter", 128, 64, 32 },
     { "never within the overage that costs no sleep", 65536, 2, 2048 },
 };
 
 static void check_gap(void **state) {
     const GapCase *c = *state;
+    BrakeRules rules = { c->cpus, MAX(c->page_kib, 4) * KIB };
 
-    assert_int_equal(brake_gap(c->limit_mib * MIB, c->cpus) / MIB, c->gap_mib);
+    assert_int_equal(brake_gap(c->limit_mib * MIB, &rules) / MIB, c->gap_mib);
 }
 
 /* Sizes are in MiB. Under a limit of 1024 the brake normally stands at 941. */
@@ -67,7 +70,7 @@ static const Story stories[] = {
 
 static void check_story(void **state) {
     const Story *story = *state;
-    BrakeRules rules = { 2, SECONDS(10) };
+    BrakeRules rules = { 2, 4 * KIB, SECONDS(10) };
     Brake brake = { 0 };
 
     for (const Step *s = story->steps; s < story->steps + G_N_ELEMENTS(story->steps) && s->needed; s++) {

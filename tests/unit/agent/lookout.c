@@ -95,7 +95,7 @@ static int set_up(void **state) {
 
     g_autofree char *path = g_build_filename(b->root, SCOPE, NULL);
     Ledger *ledger = ledger_open(b->records, b->root, &b->clock, NULL);
-    b->post = (Post){ &b->clock, b->root, { 2, SECONDS(10) }, ledger, { 0 }, always, on_event, b };
+    b->post = (Post){ &b->clock, b->root, { 2, 4 * KIB, SECONDS(10) }, ledger, { 0 }, always, on_event, b };
     b->warden = ledger_open(b->records, b->root, &b->clock, NULL);
     b->cgroup = cgroup_open(path, NULL);
     b->lookout = lookout_new(&b->post, b->cgroup, SCOPE);
