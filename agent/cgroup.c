@@ -9,6 +9,7 @@ typedef enum {
     CPU_MAX,
     CPU_PRESSURE,
     CPU_STAT,
+    INNER_CPU_STAT,
     MEMORY_CURRENT,
     MEMORY_EVENTS,
     MEMORY_MAX,
@@ -24,6 +25,7 @@ static const char *const file_names[FILE_COUNT] = {
     [CPU_MAX] = "cpu.max",
     [CPU_PRESSURE] = "cpu.pressure",
     [CPU_STAT] = "cpu.stat",
+    [INNER_CPU_STAT] = "container/cpu.stat",
     [MEMORY_CURRENT] = "memory.current",
     [MEMORY_EVENTS] = "memory.events",
     [MEMORY_MAX] = "memory.max",
@@ -38,6 +40,7 @@ struct Cgroup {
     uint64_t id;
     int directory;
     int files[FILE_COUNT]; /* -1 until first read */
+    bool throttled_inside;
 };
 
 typedef struct {
@@ -188,15 +191,26 @@ MemoryStat cgroup_read_memory_stat(Cgroup *cgroup) {
     };
 }
 
+/* A cgroup counts the throttling by its own quota alone. crun puts the exact quota on a child, and systemd a
+ * rounded one here. Once the child's totals are in use they stay so, or the growth would jump. */
+static void read_throttling(Cgroup *cgroup, const char *own_stat, SlowReading *slow) {
+    Text text;
+    const char *inner_stat = read_seldom(cgroup, INNER_CPU_STAT, &text);
+
+    cgroup->throttled_inside |= parse_keyed(inner_stat, "nr_periods").value > 0;
+
+    const char *stat = cgroup->throttled_inside ? inner_stat : own_stat;
+    slow->totals[TOTAL_PERIODS] = parse_keyed(stat, "nr_periods");
+    slow->totals[TOTAL_THROTTLED_PERIODS] = parse_keyed(stat, "nr_throttled");
+    slow->totals[TOTAL_THROTTLED_USEC] = parse_keyed(stat, "throttled_usec");
+}
+
 Reading cgroup_read_cpu_stat(Cgroup *cgroup, SlowReading *slow) {
     Text text;
     const char *stat = read_file(cgroup, CPU_STAT, &text);
 
-    if (slow) {
-        slow->totals[TOTAL_PERIODS] = parse_keyed(stat, "nr_periods");
-        slow->totals[TOTAL_THROTTLED_PERIODS] = parse_keyed(stat, "nr_throttled");
-        slow->totals[TOTAL_THROTTLED_USEC] = parse_keyed(stat, "throttled_usec");
-    }
+    if (slow)
+        read_throttling(cgroup, stat, slow);
     return parse_keyed(stat, "usage_usec");
 }
 

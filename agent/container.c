@@ -310,5 +310,6 @@ void container_summarise(Container *container, Draft *draft) {
 
     if (container->cgroup && reads)
         read_slow(container, reads);
+    summariser_skip_if_unused(container->summariser);
     summariser_close(container->summariser, !container->cgroup, draft);
 }

@@ -317,6 +317,15 @@ static void describe_pressure(const Window *window, Message *m) {
     m->pressure.memory_full_usec = window->growth[TOTAL_MEMORY_FULL_USEC];
 }
 
+void summariser_skip_if_unused(Summariser *s) {
+    const uint64_t *growth = s->window.growth;
+
+    if (s->cpu_usage.value || s->most_current || growth[TOTAL_OOM_EVENTS] || growth[TOTAL_OOM_KILLS])
+        return;
+    window_clear(&s->window);
+    s->held_count = s->unrated_usec = 0;
+}
+
 void summariser_close(Summariser *s, bool ended, Draft *draft) {
     Message m = { .container = WIRE__CONTAINER_SUMMARY__INIT };
 

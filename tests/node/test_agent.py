@@ -229,6 +229,33 @@ def test_cgroups_inside_a_container_count_once(node, agents, followed, children)
         assert cpu_usec(whole_life(agent, container)) == used
 
 
+def test_throttling_is_that_of_the_child_that_has_the_exact_quota(node, agents, followed):
+    """As crun sets a container up under systemd."""
+    container = followed()
+    child = f"{container.path}/container"
+    container.set("cpu.max", "100000 100000")
+    node.run("mkdir", child)
+    container.set("cgroup.subtree_control", "+cpu")
+    container.set("container/cpu.max", "20000 100000")
+    node.run(f"load join {child} burn 300")
+
+    throttled = node.cgroup_counters(child, "cpu.stat")["nr_throttled"]
+    assert throttled > container.counters("cpu.stat")["nr_throttled"]
+    for agent in agents.values():
+        wait_for(lambda: sum(each.cpu.throttled_periods for each in agent.summaries(container.id))
+                 >= throttled, "the child's throttling")
+
+
+def test_a_cgroup_in_which_nothing_ever_ran_has_no_figures(agents, followed):
+    container = followed()
+    for agent in agents.values():
+        next_summaries(agent, container, 2)
+    container.remove()
+    for agent in agents.values():
+        assert not [each for each in whole_life(agent, container)
+                    if each.HasField("cpu") or each.HasField("memory")]
+
+
 def test_a_restart_is_a_new_identity(agents, followed):
     old = followed()
     old.start("hold 32 burn 1000 wake 1000")

@@ -78,6 +78,10 @@ void summariser_set_born(Summariser *summariser, MonoTime at);
 bool summariser_add_fast(Summariser *summariser, const FastReading *reading);
 void summariser_add_slow(Summariser *summariser, const SlowReading *reading);
 
+/* Empties the window of a cgroup that has never been charged anything. No process has run there, so its zeros
+ * say nothing: a sandbox's are elsewhere. */
+void summariser_skip_if_unused(Summariser *summariser);
+
 /* Adds the window's summary to the draft and starts the next window. `ended` says that the cgroup is gone. */
 void summariser_close(Summariser *summariser, bool ended, Draft *draft);
 
