@@ -13,6 +13,8 @@ from lab.node import busybox_pod
 from lab.release import AGENT, AGGREGATOR, NAMESPACE
 from lab.rescue import CUE, MIB, open_arena, quantity, wait
 
+pytestmark = pytest.mark.cgroup_driver("systemd")
+
 LIMIT = 128 * MIB
 BURST = f"hold 64 {CUE} grow 122"
 RECORDS = "/run/attune-brakes"

@@ -6,6 +6,7 @@ import pytest
 
 from lab import demo, rescue
 from lab.kube import has_condition
+from lab.release import AGENT
 from lab.rescue import CUE, MIB, open_arena, wait
 
 BRAKE = {"brake": True}
@@ -74,7 +75,8 @@ class TestBeforeTheKill:
     def test_a_container_that_only_fills_its_page_cache_is_never_raised(self, pods, node):
         """Comes after the leaks: it takes a whole CPU, which their raises need on a slow node."""
         cache = pods["cache"]
-        cache.wait_until_armed()
+        if node.kind.cgroup_driver == "systemd":
+            cache.wait_until_armed()
         cache.start()
         assert cache.outcome("stream").survived
         events = node.cgroup_counters(cache.cgroup(), "memory.events")
@@ -87,6 +89,12 @@ class TestBeforeTheKill:
         wait(lambda: summaries() > seen + 20, "several more reports, while its cache is full")
         assert (cache.limit(), raises(cache)) == (128 * MIB, 0)
 
+    @pytest.mark.cgroup_driver("cgroupfs")
+    def test_no_brake_is_armed_where_a_resize_would_not_clear_it(self, pods, installed):
+        wait(lambda: "get no brake" in installed.logs(AGENT), "the agent to say so")
+        assert pods["cache"].value("memory.high") is None
+
+    @pytest.mark.cgroup_driver("systemd")
     def test_a_burst_is_rescued_with_the_brake_while_its_twin_dies(self, arena):
         rescued = demo.rescue_scenario(arena)
         assert rescued.container()["restartCount"] == 0

@@ -7,7 +7,7 @@ from lab.metrics import pod_samples
 from lab.release import AGGREGATOR, CHART, NAME, NAMESPACE
 from lab.rescue import open_arena, wait
 
-pytestmark = pytest.mark.lengthy
+pytestmark = [pytest.mark.lengthy, pytest.mark.cgroup_driver("systemd")]
 
 
 @pytest.fixture
