@@ -25,7 +25,7 @@ def build(names: list[str]) -> bool:
     if not (BUILD / "build.ninja").exists():
         setup = subprocess.run(
             ["meson", "setup", BUILD, "-Dfuzz=true", "-Dbpf=disabled", "-Dbuildtype=debug",
-             "-Db_sanitize=address,undefined", "-Db_lundef=false",
+             "-Doptimization=1", "-Db_sanitize=address,undefined", "-Db_lundef=false",
              "-Dc_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all"],
             env=os.environ | {"CC": "clang-19"}, stdout=subprocess.PIPE, text=True)
         if setup.returncode:
