@@ -182,6 +182,12 @@ void note_refusal(const Pod *pod, Record *record, const char *message) {
             record->refused[r] = for_size && grew[r] ? total[r] : REFUSED_ANY;
 }
 
+bool patch_needs_limit(Resource r, Size from, Size to) {
+    bool may_be_rounded = r == RESOURCE_MEMORY && to.limit % KIB && to.limit % 1000;
+
+    return to.limit != from.limit || (may_be_rounded && to.request == to.limit && to.request != from.request);
+}
+
 /* Names only what differs, so every other key and spelling stays as its author left it. */
 static json_t *container_patch(const Container *container, const Sizes *to) {
     Sizes changes = { 0 };
@@ -192,7 +198,7 @@ static json_t *container_patch(const Container *container, const Sizes *to) {
         /* A request cannot be removed; the least there is comes nearest. */
         if (to->of[r].request != live.request)
             changes.of[r].request = MAX(to->of[r].request, r == RESOURCE_CPU ? 1 : MIB);
-        if (to->of[r].limit != live.limit)
+        if (patch_needs_limit(r, live, to->of[r]))
             changes.of[r].limit = to->of[r].limit;
     }
     return json_pack("{s:s,s:o}", "name", container->name, "resources", sizes_to_json(&changes));

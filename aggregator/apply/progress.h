@@ -42,6 +42,10 @@ bool pod_cgroup_lags(const Pod *pod, const HistoryStore *history);
 /* Notes in the record which resource the node turned down, so that the other can still change. */
 void note_refusal(const Pod *pod, Record *record, const char *message);
 
+/* Whether a patch from one size to the other must name the limit. One such as 1.2Gi is rounded up when read,
+ * so a request that has come to equal it is valid only beside the rounded limit. */
+bool patch_needs_limit(Resource r, Size from, Size to);
+
 typedef enum {
     FORWARD,
     BACK,

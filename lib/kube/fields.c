@@ -26,6 +26,12 @@ Sizes sizes_of(const json_t *resources) {
     return sizes;
 }
 
+bool limit_is_zero(const json_t *resources, Resource resource) {
+    const json_t *limit = json_object_get(json_at(resources, "limits"), resource_name(resource));
+
+    return limit && !json_is_null(limit) && amount_of(limit, resource) == 0;
+}
+
 json_t *find_element(const json_t *array, const char *key, const char *value) {
     for (size_t i = 0; i < json_array_size(array); i++) {
         if (text_at_is(json_array_get(array, i), key, value))

@@ -16,6 +16,9 @@ Amount amount_of(const json_t *quantity, Resource resource);
 Amount amount_in(const json_t *list, Resource resource);
 /* From {"requests": ..., "limits": ...}. */
 Sizes sizes_of(const json_t *resources);
+/* Whether the limit is written as "0". That is none to the kubelet, but the API server holds a request
+ * against it, and lets nobody remove it from a running pod. */
+bool limit_is_zero(const json_t *resources, Resource resource);
 
 /* The first element of the array whose `key` has this value, or NULL. */
 json_t *find_element(const json_t *array, const char *key, const char *value);

@@ -63,6 +63,7 @@ static Container read_container(const json_t *spec, const json_t *statuses, Cont
         const json_t *policy = find_element(json_at(spec, "resizePolicy"), "resourceName", resource_name(r));
 
         container.restart_on_resize[r] = text_at_is(policy, "restartPolicy", "RestartContainer");
+        container.zero_limit[r] = limit_is_zero(json_at(spec, "resources"), r);
     }
     return container;
 }

@@ -7,10 +7,12 @@ static int count_at(const json_t *json, const char *path, int fallback) {
 
 static void add_container(Workload *workload, const json_t *container, bool sidecar) {
     const char *name = json_string_at(container, "name");
+    const json_t *resources = json_at(container, "resources");
 
     workload->containers[workload->container_count++] = (TemplateContainer){
         .name = intern(name ? name : ""),
-        .sizes = sizes_of(json_at(container, "resources")),
+        .sizes = sizes_of(resources),
+        .zero_limit = { limit_is_zero(resources, RESOURCE_CPU), limit_is_zero(resources, RESOURCE_MEMORY) },
         .heap = heap_of(container),
         .sidecar = sidecar,
     };

@@ -60,6 +60,28 @@ def test_a_leftover_limit_caps_the_request_once_and_then_nothing_is_written(worl
     assert aggregator.metric("attune_request_clamped_total", namespace=world.namespace) == 1
 
 
+def test_a_request_may_reach_a_limit_that_is_no_whole_number_of_bytes(world):
+    world.deployment(requests=SMALL, limits={"memory": "1.2Gi"})
+    world.policy(cpu=pinned("200m"), memory=pinned("2Gi"),
+                 updateStrategy={"templatePersistence": {"enabled": True}})
+
+    world.wait_for_history("TemplatePatched")
+    world.wait_for_requests("memory", ["1288490189"])
+    assert not world.events(reason="ResizeFailed") + world.events(reason="TemplatePatchFailed")
+
+
+def test_a_limit_written_as_zero_holds_its_request_and_the_other_resource_changes(world):
+    world.deployment(requests={"memory": "256Mi"}, limits={"cpu": "0"})
+    world.policy(cpu=pinned("200m"), memory=pinned("512Mi"),
+                 updateStrategy={"templatePersistence": {"enabled": True}})
+
+    world.wait_for_history("TemplatePatched")
+    world.wait_for_requests("memory", ["512Mi"])
+    world.wait_for_hold("CappedAtLimit")
+    assert world.requests("cpu") == ["0"]
+    assert not world.events(reason="ResizeFailed") + world.events(reason="TemplatePatchFailed")
+
+
 def test_page_cache_holds_the_limit_and_an_odd_cpu_limit_counts_as_done(world):
     world.deployment(requests=GIB, limits={"cpu": "500m", "memory": "2Gi"},
                      usage={"cpu": "100m", "memory": "300Mi", "cache": "1500Mi"})

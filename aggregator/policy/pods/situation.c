@@ -100,6 +100,8 @@ static PlanContainer container_input(const Situation *situation, const Container
         .heap_limit = heap_limit(situation->target->run->policy, container, live),
     };
 
+    FOR_EACH_RESOURCE (r)
+        input.keep[r] = container->zero_limit[r] ? REASON_CAPPED_AT_LIMIT : 0;
     if (live)
         input.memory_in_use = input.memory_change_restarts ? live->working_set : live->memory_current;
     else if (situation->target->source && advice)

@@ -126,7 +126,8 @@ static PlanContainer container_input(const Target *target, const TemplateContain
         if (pods_limit && !input.live.of[r].limit)
             request = MIN(request, pods_limit);
 
-        bool stopped = request < input.live.of[r].request && target_no_decrease(target);
+        bool stopped =
+            container->zero_limit[r] || (request < input.live.of[r].request && target_no_decrease(target));
         if (advice->of[r].fresh && request && !stopped && !target->request_held_by[r])
             input.goal[r] = (Goal){
                 true, true, request, input.live.of[r], advice->of[r].least, advice->of[r].steady_limit

@@ -1,5 +1,6 @@
 #include "aggregator/policy/workload/template.h"
 
+#include "aggregator/apply/progress.h"
 #include "aggregator/policy/pods/verdict.h"
 #include "attune/sizing/filter.h"
 
@@ -97,11 +98,10 @@ Sizes template_restored(const Workload *workload, const TemplateContainer *conta
     return sizes;
 }
 
-static void put_change(json_t *entry, const char *side, Resource r, Amount from, Amount to) {
+static void put_amount(json_t *entry, const char *side, Resource r, Amount amount) {
     g_autofree char *path = g_strjoin(".", "resources", side, resource_name(r), NULL);
 
-    if (from != to)
-        json_put(entry, path, to ? json_from_amount(r, to) : json_null());
+    json_put(entry, path, amount ? json_from_amount(r, amount) : json_null());
 }
 
 static void add_container(json_t *patch, const TemplateContainer *container, const Sizes *wanted) {
@@ -110,8 +110,10 @@ static void add_container(json_t *patch, const TemplateContainer *container, con
     json_t *entry = json_pack("{s:s}", "name", container->name);
 
     FOR_EACH_RESOURCE (r) {
-        put_change(entry, "requests", r, container->sizes.of[r].request, wanted->of[r].request);
-        put_change(entry, "limits", r, container->sizes.of[r].limit, wanted->of[r].limit);
+        if (wanted->of[r].request != container->sizes.of[r].request)
+            put_amount(entry, "requests", r, wanted->of[r].request);
+        if (patch_needs_limit(r, container->sizes.of[r], wanted->of[r]))
+            put_amount(entry, "limits", r, wanted->of[r].limit);
     }
     if (!json_at(patch, list))
         json_put(patch, list, json_array());

@@ -76,6 +76,7 @@ typedef struct {
     Sizes status; /* what the kubelet says is in force */
     bool has_status_sizes;
     bool restart_on_resize[RESOURCE_COUNT]; /* resizePolicy RestartContainer */
+    bool zero_limit[RESOURCE_COUNT];        /* written as "0", which no request may exceed */
     bool running, ready;
     Heap heap;
     WallTime started_at;
@@ -165,6 +166,7 @@ typedef struct {
     Sizes sizes;
     Heap heap;
     bool sidecar;
+    bool zero_limit[RESOURCE_COUNT]; /* as in Container */
 } TemplateContainer;
 
 typedef struct {
