@@ -93,7 +93,6 @@ static PlanContainer container_input(const NewPod *new, size_t i, const Offer *o
         heap_least_limit(heap_under(offer->policy, container->heap), input.live.of[RESOURCE_MEMORY].limit);
     FOR_EACH_RESOURCE (r) {
         Size size = given->recommended.of[r];
-        bool zero_limit = !input.live.of[r].limit && written(place_of(new, i).resources, "limits", r);
 
         input.goal[r] = (Goal){ new->now.usec < given->good_until[r].usec,
                                 true,
@@ -104,7 +103,7 @@ static PlanContainer container_input(const NewPod *new, size_t i, const Offer *o
         input.no_decrease[r] = workload->warming_up ? REASON_WARMING_UP : offer->no_decrease;
         input.keep[r] = workload->keep[r];
         /* A limit of "0" would have to go, and a quota on limits refuses a pod that names none. */
-        if (zero_limit && offer->namespace.quota_room[r].limit != INT64_MAX)
+        if (container->zero_limit[r] && offer->namespace.quota_room[r].limit != INT64_MAX)
             input.keep[r] = REASON_QUOTA;
     }
     return input;
@@ -205,12 +204,16 @@ static void patch_container(Answer *answer, Place place, const Sizes *from, cons
 }
 
 static void patch_annotations(Answer *answer, const NewPod *new, const Meta *policy, bool boosted,
-                              const char *record) {
+                              Reason held, const char *record) {
     json_t *before = json_at(new->json, "metadata.annotations");
     json_auto_t *after = json_is_object(before) ? json_copy(before) : json_object();
 
     json_object_set_new(after, INITIAL_SIZING, json_string("applied"));
     json_object_set_new(after, INITIAL_SIZING_POLICY, json_sprintf("%s/%s", policy->namespace, policy->name));
+    if (held)
+        json_object_set_new(after, INITIAL_SIZING_HELD, json_string(reason_info(held)->name));
+    else
+        json_object_del(after, INITIAL_SIZING_HELD);
     if (boosted)
         json_object_set_new(after, BOOST_STAMP, json_string(wall_time_format(new->now).s));
     if (record)
@@ -261,6 +264,7 @@ void new_pod_size(const NewPod *new, const Offer *offer, const PodOwner *owner, 
     const Node *node = new->node;
     bool advised = false;
     bool boosted = false;
+    Reason held = 0;
 
     for (size_t i = 0; i < new->pod->container_count; i++)
         containers[i] = container_input(new, i, offer, given, member);
@@ -284,12 +288,13 @@ void new_pod_size(const NewPod *new, const Offer *offer, const PodOwner *owner, 
                          &plan->containers[i]);
         advised |= containers[i].goal[RESOURCE_CPU].known || containers[i].goal[RESOURCE_MEMORY].known;
         boosted |= plan->containers[i].boosted;
+        held = MAX(held, plan->containers[i].stopped_by);
     }
     if (!advised && !answer->patch)
         return;
     /* A second call for the same pod must not move the stamp. */
     bool again = labels_get(&new->pod->meta.annotations, INITIAL_SIZING) != NULL;
-    patch_annotations(answer, new, &offer->object->meta, boosted && (answer->patch || !again), record);
+    patch_annotations(answer, new, &offer->object->meta, boosted && (answer->patch || !again), held, record);
     if (!again)
         count(new, plan, &offer->object->meta, owner->name, boosted);
 }

@@ -100,6 +100,7 @@ Record *record_parse(const char *annotation) {
         .deed = index_of(deed_names, G_N_ELEMENTS(deed_names), json_string_at(doc, "deed")),
         .started = json_time_at(doc, "started"),
         .result = g_strdup(json_string_at(doc, "result")),
+        .forbidden = json_true_at(doc, "forbidden"),
         .applied = json_time_at(doc, "applied"),
         .restarted = json_time_at(doc, "restarted"),
         .containers = g_array_new(false, true, sizeof(RecordedContainer)),
@@ -177,6 +178,8 @@ char *record_to_text(const Record *record) {
     json_put(doc, "deed", json_string(deed_names[record->deed]));
     json_put(doc, "restarted", json_from_time(record->restarted));
     json_put(doc, "workload", json_string(record->workload));
+    if (record->forbidden)
+        json_put(doc, "forbidden", json_true());
     if (record->generation)
         json_put(doc, "generation", json_integer(record->generation));
     if (record->applied_generation)
@@ -192,6 +195,17 @@ void record_free(Record *record) {
     g_free(record->result);
     g_array_unref(record->containers);
     g_free(record);
+}
+
+bool record_raises_request(const Record *record) {
+    for (size_t i = 0; i < record->containers->len; i++) {
+        const RecordedContainer *container = record_container_at(record, i);
+
+        FOR_EACH_RESOURCE (r)
+            if (container->to.of[r].request > container->from.of[r].request)
+                return true;
+    }
+    return false;
 }
 
 RecordedContainer *record_container(const Record *record, const char *name) {
@@ -245,6 +259,7 @@ void record_open(Record *record, Deed deed, const char *policy, WallTime now) {
     g_free(record->policy);
     record->policy = g_strdup(policy);
     g_clear_pointer(&record->result, g_free);
+    record->forbidden = false;
     record->deed = deed;
     record->started = now;
     for (size_t i = 0; i < record->containers->len; i++) {

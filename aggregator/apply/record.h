@@ -56,6 +56,7 @@ typedef struct {
     Deed deed;
     WallTime started;
     char *result;                   /* NULL while the resize is an intent or under way */
+    bool forbidden;                 /* it was refused by a rule of the cluster's, such as a quota */
     WallTime applied;               /* the end of the latest ordinary resize whose sizes stayed, or 0 */
     WallTime restarted;             /* the start of the latest that had a turn to restart a container, or 0 */
     Amount refused[RESOURCE_COUNT]; /* as in PlanInput */
@@ -87,6 +88,9 @@ static inline bool recorded_change(const RecordedContainer *container) {
 }
 
 /* NULL if we have never resized it. */
+/* Whether the latest resize set out to raise any request. */
+bool record_raises_request(const Record *record);
+
 RecordedContainer *record_container(const Record *record, const char *name);
 
 /* NULL unless the container's memory limit is above what it would be without a rescue, and is ours. */

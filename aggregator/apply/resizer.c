@@ -75,6 +75,8 @@ static Got got_from_error(Operation *op, const GError *error) {
         return GOT_CONFLICT;
     if (kube_status_has_cause(kube_call_status(op->call), "NodeCapacity"))
         return GOT_INFEASIBLE;
+    if (op->seen.machine.step == STEP_PATCH)
+        op->seen.record->forbidden = error_is(error, ERROR_FORBIDDEN);
     /* A 404 for the patch may also be a cluster that has no in-place resize. */
     if (error_is(error, ERROR_FORBIDDEN) || error_is(error, ERROR_INVALID) ||
         error_is(error, ERROR_NOT_FOUND))

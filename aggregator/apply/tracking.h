@@ -12,6 +12,7 @@
 #define BOOST_STAMP "attune.io/startup-boost-at"
 #define INITIAL_SIZING "attune.io/initial-sizing"
 #define INITIAL_SIZING_POLICY "attune.io/initial-sizing-policy"
+#define INITIAL_SIZING_HELD "attune.io/initial-sizing-held"
 
 static inline bool pod_is_tracked(const Pod *pod) {
     return g_strcmp0(labels_get(&pod->meta.labels, TRACKED_LABEL), "true") == 0;
@@ -19,6 +20,12 @@ static inline bool pod_is_tracked(const Pod *pod) {
 
 static inline bool pod_is_boosted(const Pod *pod) {
     return labels_get(&pod->meta.annotations, BOOST_STAMP) != NULL;
+}
+
+/* Whether the webhook gave every container the size that it was due. */
+static inline bool pod_was_sized_at_creation(const Pod *pod) {
+    return g_strcmp0(labels_get(&pod->meta.annotations, INITIAL_SIZING), "applied") == 0 &&
+           !labels_get(&pod->meta.annotations, INITIAL_SIZING_HELD);
 }
 
 /* The `metadata` of a merge patch that stores the record and makes the tracking keys agree with it.

@@ -141,6 +141,7 @@ static void conclude(const PlanInput *input, const Sizes *targets, const Sizes *
 
         result->target = targets[i];
         result->step = steps[i];
+        result->stopped_by = result->reason;
         result->boosted &= input->purpose == PURPOSE_NEW_POD
                                ? !result->reason && cpu > container->goal[RESOURCE_CPU].request
                                : cpu > container->live.of[RESOURCE_CPU].request;

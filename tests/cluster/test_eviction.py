@@ -3,6 +3,8 @@
 import contextlib
 import json
 
+import pytest
+
 from world import pinned
 
 SMALL = {"cpu": "200m", "memory": "256Mi"}
@@ -88,6 +90,49 @@ def test_one_useless_eviction_is_the_last_even_after_a_restart(world, aggregator
     world.wait_for_passes(5)
     world.wait_for_hold("EvictionUseless")
     assert len(evictions(world)) == 1
+
+
+def test_a_replacement_that_the_webhook_could_not_size_ends_the_evictions(world, webhooks):
+    world.deployment(replicas=2, requests=SMALL)
+    quota = {"scopes": ["Terminating"], "hard": {"requests.cpu": "1m"}}  # Only the webhook minds it.
+    world.kube.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "jobs"},
+                       "spec": quota}, world.namespace)
+    grow(world, initialSizing=True, autoRevert=False)
+    world.wait_for_requests("cpu", ["300m"] * 2)
+
+    world.answer_resizes("web", "refuse")
+    world.edit("AttunePolicy", "web", cpu=pinned("400m"), updateStrategy=RECREATE)
+    world.wait_for_hold("EvictionUseless")
+    assert len(evictions(world)) == 1
+    assert "Quota" in [pod["metadata"].get("annotations", {}).get("attune.io/initial-sizing-held")
+                       for pod in world.pods()]
+
+
+def test_a_resize_that_a_rule_forbids_costs_no_pod(world):
+    """Its replacement would not be admitted."""
+    world.deployment(replicas=2, requests=SMALL, containers=("app", "other"))
+    world.kube.create({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "later"},
+                       "spec": {"limits": [{"type": "Container", "min": {"cpu": "250m"}}]}}, world.namespace)
+    world.policy(cpu=pinned("300m"), excludedContainers=["other"], updateStrategy=RECREATE)
+
+    world.wait_for(lambda: any(world.record(pod).get("forbidden") for pod in world.pods()), "a refusal")
+    world.wait_for_hold("RetryWait")
+    world.wait_for_passes()
+    assert not evictions(world)
+
+
+@pytest.mark.parametrize("wanted, evicted", [("100m", False), ("300m", True)])
+def test_only_an_increase_that_timed_out_is_worth_an_eviction(world, wanted, evicted):
+    world.deployment(replicas=2, requests=SMALL)
+    change = {"from": {"requests": SMALL}, "to": {"requests": SMALL | {"cpu": wanted}}}
+    record = json.dumps({"result": "timed_out", "containers": {"app": change}})
+    for pod in world.pods():
+        world.kube.patch("Pod", pod["metadata"]["name"], world.namespace,
+                         {"metadata": {"annotations": {"attune.io/resize": record}}})
+    world.policy(cpu=pinned(wanted), memory=pinned("256Mi"), updateStrategy=RECREATE)
+
+    world.wait_for_history("Evicted" if evicted else "Success")
+    assert bool(evictions(world)) == evicted
 
 
 def test_an_eviction_alone_gives_the_template_its_size(proxy, world):

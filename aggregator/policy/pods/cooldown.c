@@ -22,8 +22,7 @@ bool cooldown_stops_workload(const Target *target) {
 
 /* A pod that was given the steady size at creation keeps it while it starts. */
 static WallTime pod_cooldown_end(const Target *target, const Pod *pod, const Record *record) {
-    bool born_sized = target_is_adaptive(target) &&
-                      g_strcmp0(labels_get(&pod->meta.annotations, INITIAL_SIZING), "applied") == 0;
+    bool born_sized = target_is_adaptive(target) && pod_was_sized_at_creation(pod);
     WallTime sized = born_sized && !record->applied.usec ? pod->meta.created : record->applied;
 
     return wall_add(run_believe(target->run, sized), target->run->policy->cooldown);

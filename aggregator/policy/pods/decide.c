@@ -59,7 +59,8 @@ static Question question_once_rested(const Situation *situation, bool in_place) 
 
             input->goal[r] = (in_place ? aim_in_place : aim_steady)(situation, container, r);
             input->no_decrease[r] = why_not_lower(situation, container, r);
-            input->keep[r] = target->request_held_by[r];
+            if (!input->keep[r])
+                input->keep[r] = target->request_held_by[r];
             if (!input->keep[r] && !policy->allow_restarts && aim_minds_restart(policy, container, r))
                 input->keep[r] = REASON_RESTART_NOT_ALLOWED;
         }
@@ -102,15 +103,16 @@ static bool out_of_patience(const Situation *situation, const Plan *plan) {
                                        run->policy->deferred_timeout));
 }
 
-/* Whether only a new pod can have the size. */
+/* Whether only a new pod can have the size. A rule that forbids the resize may forbid that pod too, and after
+ * a decrease has timed out, the next plan leaves more room. */
 static bool is_stuck(const Situation *situation, const Plan *plan) {
     const Record *record = situation->record;
 
     if (situation->pod->resize.infeasible.present || plan_has(plan, REASON_INFEASIBLE) ||
         plan_has(plan, REASON_STALE_POD_CGROUP))
         return true;
-    return plan->changes &&
-           (last_result_was(record, RESULT_REFUSED) || last_result_was(record, RESULT_TIMED_OUT));
+    return plan->changes && ((last_result_was(record, RESULT_REFUSED) && !record->forbidden) ||
+                             (last_result_was(record, RESULT_TIMED_OUT) && record_raises_request(record)));
 }
 
 /* A new pod is born with the steady size, which may be no better than what this one has. */

@@ -81,7 +81,7 @@ static bool began_as_recommended(const Target *target, const Pod *pod) {
 static bool was_born_sized(const Target *target, const Pod *pod) {
     WallTime persisted = template_persisted_at(target->workload);
 
-    return g_strcmp0(labels_get(&pod->meta.annotations, INITIAL_SIZING), "applied") == 0 ||
+    return pod_was_sized_at_creation(pod) ||
            (persisted.usec > target->memo.evicted.usec &&
             wall_add(pod->meta.created, CLOCK_SKEW).usec > persisted.usec) ||
            began_as_recommended(target, pod);

@@ -129,8 +129,9 @@ typedef struct {
     Sizes step;                  /* what to write now: the live sizes if nothing may change */
     Amount rest[RESOURCE_COUNT]; /* the request that the allowance cut the step short of, or 0 */
     Reasons shaped_by[RESOURCE_COUNT];
-    Reason reason; /* REASON_USAGE if the step changes anything, else why it does not */
-    bool boosted;  /* the boost raised its CPU request; for a new pod, above what it would otherwise get */
+    Reason reason;     /* REASON_USAGE if the step changes anything, else why it does not */
+    Reason stopped_by; /* the check that kept it from its goals, or 0; it may still have got default sizes */
+    bool boosted; /* the boost raised its CPU request; for a new pod, above what it would otherwise get */
 } ContainerPlan;
 
 typedef struct {
