@@ -32,6 +32,7 @@ typedef struct {
     /* Set by the owner's plan. */
     json_t *annotations; /* to be written with the record; or NULL */
     Amount cost[RESOURCE_COUNT];
+    WallTime cycle; /* that the cost was charged to */
     int tag;
     bool unharmed;
     bool keeps_period; /* an observation that is running ends when it would have */

@@ -46,7 +46,7 @@ static Got enter(const Situation *situation, const Decision *decision, Resize *r
             restart_enter(situation->target, resize->record);
         FOR_EACH_RESOURCE (r)
             resize->cost[r] = decision->plan->cost[r];
-        allowance_spend(run, resize->cost);
+        resize->cycle = allowance_spend(run, resize->cost);
         return GOT_OK;
     case ACT_REVERT:
         safety_enter_revert(situation, decision->plan, resize->record);
@@ -115,7 +115,7 @@ static void on_moved(const Resize *resize, void *data) {
 
     if (resize->machine.step == STEP_END) {
         if (!resize->machine.may_hold)
-            allowance_refund(target->run, resize->cost);
+            allowance_refund(target->run, resize->cost, resize->cycle);
         if (resize->has_turn && resize->tag == ACT_NONE)
             pace_refund(target->run->app->guards->pace);
         outcome_finished(target, resize);

@@ -127,19 +127,21 @@ WallTime allowance_refilled_at(PolicyRun *run, const Amount cost[RESOURCE_COUNT]
     return wall_add(clock_wall(run->app->clock), longest);
 }
 
-void allowance_spend(PolicyRun *run, const Amount cost[RESOURCE_COUNT]) {
+WallTime allowance_spend(PolicyRun *run, const Amount cost[RESOURCE_COUNT]) {
     end_cycle_if_over(run);
     FOR_EACH_RESOURCE (r) {
         budget_spend(&run->budget[r], cost[r]);
         budget_spend(&run->app->guards->budget[r], cost[r]);
         spend_in_cycle(run, r, cost[r], clock_wall(run->app->clock));
     }
+    return run->cycle.began;
 }
 
-void allowance_refund(PolicyRun *run, const Amount cost[RESOURCE_COUNT]) {
+void allowance_refund(PolicyRun *run, const Amount cost[RESOURCE_COUNT], WallTime cycle) {
     FOR_EACH_RESOURCE (r) {
         budget_refund(&run->budget[r], cost[r]);
         budget_refund(&run->app->guards->budget[r], cost[r]);
-        run->cycle.spent[r] = MAX(run->cycle.spent[r] - cost[r], 0);
+        if (cycle.usec == run->cycle.began.usec)
+            run->cycle.spent[r] = MAX(run->cycle.spent[r] - cost[r], 0);
     }
 }

@@ -15,8 +15,9 @@ Reason allowance_hold(PolicyRun *run, const Amount cost[RESOURCE_COUNT], const c
 /* When every cap could meet it, if nothing else is spent before. */
 WallTime allowance_refilled_at(PolicyRun *run, const Amount cost[RESOURCE_COUNT]);
 
-void allowance_spend(PolicyRun *run, const Amount cost[RESOURCE_COUNT]);
-void allowance_refund(PolicyRun *run, const Amount cost[RESOURCE_COUNT]);
+/* Gives the start of the cycle that was charged. No later cycle gets the refund. */
+WallTime allowance_spend(PolicyRun *run, const Amount cost[RESOURCE_COUNT]);
+void allowance_refund(PolicyRun *run, const Amount cost[RESOURCE_COUNT], WallTime cycle);
 
 /* What could be spent at this moment, for an increase that cannot wait. */
 Amount allowance_available(PolicyRun *run, Resource resource);

@@ -54,7 +54,7 @@ static void enter(const Situation *situation, const Plan *plan, Resize *resize) 
                             &plan->containers[i].step, resize);
     }
     resize->cost[RESOURCE_MEMORY] = plan->cost[RESOURCE_MEMORY];
-    allowance_spend(run, resize->cost);
+    resize->cycle = allowance_spend(run, resize->cost);
     pace_jump_queue(run->app->guards->pace, clock_mono(run->app->clock));
 }
 
@@ -79,7 +79,7 @@ static bool still_allowed(G_GNUC_UNUSED const Resize *resize, void *data) {
 }
 
 static void take_back(PolicyRun *run, const Resize *resize) {
-    allowance_refund(run, resize->cost);
+    allowance_refund(run, resize->cost, resize->cycle);
     for (size_t i = 0; i < resize->record->containers->len; i++) {
         const RecordedContainer *recorded = record_container_at(resize->record, i);
 

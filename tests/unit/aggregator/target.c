@@ -190,6 +190,21 @@ static void what_is_spent_just_after_a_cycle_counts_in_the_next(void **state) {
     assert_int_equal(allowance_available(&scene->run, RESOURCE_CPU), 400);
 }
 
+static void a_refund_goes_only_to_the_cycle_that_paid(void **state) {
+    Scene *scene = *state;
+    const Amount cost[RESOURCE_COUNT] = { 600 };
+
+    set_clock(scene, 0);
+    WallTime first = allowance_spend(&scene->run, cost);
+    set_clock(scene, 601);
+    WallTime second = allowance_spend(&scene->run, cost);
+
+    allowance_refund(&scene->run, cost, first);
+    assert_int_equal(allowance_available(&scene->run, RESOURCE_CPU), 400);
+    allowance_refund(&scene->run, cost, second);
+    assert_int_equal(allowance_available(&scene->run, RESOURCE_CPU), 1000);
+}
+
 static void baselines_go_with_their_containers(void **state) {
     Target *target = ((Scene *)*state)->target;
 
@@ -232,6 +247,7 @@ int main(void) {
         TEST(no_pod_goes_first_until_it_would_count_as_a_canary),
         TEST(a_canary_from_far_ahead_starts_over),
         TEST(what_is_spent_just_after_a_cycle_counts_in_the_next),
+        TEST(a_refund_goes_only_to_the_cycle_that_paid),
         TEST(baselines_go_with_their_containers),
         TEST(a_raise_is_unwound_for_a_container_that_has_no_id),
     };
