@@ -166,6 +166,7 @@ def test_figures_match_a_known_load(node, agents, followed):
 
     def check(agent):
         recent = agent.summaries(container.id)[-5:]
+        assert all(each.HasField("cpu") for each in recent)
         assert mean_cores(recent) == pytest.approx(0.25, abs=0.02)
         assert all(48 * MIB <= each.memory.working_set_last_bytes <= 50 * MIB for each in recent)
         return True

@@ -79,7 +79,8 @@ class TestBeforeTheKill:
             cache.wait_until_armed()
         cache.start()
         assert cache.outcome("stream").survived
-        events = node.cgroup_counters(cache.cgroup(), "memory.events")
+        # Those of the pod, whose limit comes first where there is no brake.
+        events = node.cgroup_counters(f"{cache.cgroup()}/..", "memory.events")
         assert events["high"] + events["max"] > 0
 
         def summaries():
