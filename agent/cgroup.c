@@ -9,6 +9,7 @@ typedef enum {
     CPU_MAX,
     CPU_PRESSURE,
     CPU_STAT,
+    INNER_CPU_MAX,
     INNER_CPU_STAT,
     MEMORY_CURRENT,
     MEMORY_EVENTS,
@@ -25,6 +26,7 @@ static const char *const file_names[FILE_COUNT] = {
     [CPU_MAX] = "cpu.max",
     [CPU_PRESSURE] = "cpu.pressure",
     [CPU_STAT] = "cpu.stat",
+    [INNER_CPU_MAX] = "container/cpu.max",
     [INNER_CPU_STAT] = "container/cpu.stat",
     [MEMORY_CURRENT] = "memory.current",
     [MEMORY_EVENTS] = "memory.events",
@@ -40,7 +42,7 @@ struct Cgroup {
     uint64_t id;
     int directory;
     int files[FILE_COUNT]; /* -1 until first read */
-    bool throttled_inside;
+    bool has_inner_quota;
 };
 
 typedef struct {
@@ -191,27 +193,27 @@ MemoryStat cgroup_read_memory_stat(Cgroup *cgroup) {
     };
 }
 
-/* A cgroup counts the throttling by its own quota alone. crun puts the exact quota on a child, and systemd a
- * rounded one here. Once the child's totals are in use they stay so, or the growth would jump. */
-static void read_throttling(Cgroup *cgroup, const char *own_stat, SlowReading *slow) {
+/* Once the child's totals are in use they stay so, or their growth would jump. */
+void cgroup_look_for_inner_quota(Cgroup *cgroup) {
     Text text;
-    const char *inner_stat = read_seldom(cgroup, INNER_CPU_STAT, &text);
 
-    cgroup->throttled_inside |= parse_keyed(inner_stat, "nr_periods").value > 0;
-
-    const char *stat = cgroup->throttled_inside ? inner_stat : own_stat;
-    slow->totals[TOTAL_PERIODS] = parse_keyed(stat, "nr_periods");
-    slow->totals[TOTAL_THROTTLED_PERIODS] = parse_keyed(stat, "nr_throttled");
-    slow->totals[TOTAL_THROTTLED_USEC] = parse_keyed(stat, "throttled_usec");
+    if (!cgroup->has_inner_quota)
+        cgroup->has_inner_quota = parse_cpu_limit(read_seldom(cgroup, INNER_CPU_MAX, &text)).value > 0;
 }
 
 Reading cgroup_read_cpu_stat(Cgroup *cgroup, SlowReading *slow) {
     Text text;
     const char *stat = read_file(cgroup, CPU_STAT, &text);
+    Reading usage = parse_keyed(stat, "usage_usec");
 
-    if (slow)
-        read_throttling(cgroup, stat, slow);
-    return parse_keyed(stat, "usage_usec");
+    if (slow) {
+        if (cgroup->has_inner_quota)
+            stat = read_file(cgroup, INNER_CPU_STAT, &text);
+        slow->totals[TOTAL_PERIODS] = parse_keyed(stat, "nr_periods");
+        slow->totals[TOTAL_THROTTLED_PERIODS] = parse_keyed(stat, "nr_throttled");
+        slow->totals[TOTAL_THROTTLED_USEC] = parse_keyed(stat, "throttled_usec");
+    }
+    return usage;
 }
 
 void cgroup_read_memory_events(Cgroup *cgroup, SlowReading *slow) {

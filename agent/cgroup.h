@@ -27,6 +27,10 @@ typedef struct {
 
 MemoryStat cgroup_read_memory_stat(Cgroup *cgroup);
 
+/* A cgroup counts the throttling by its own quota alone. crun puts the exact quota on a child, and systemd a
+ * rounded one here. If there is such a child, throttling is read there from now on. */
+void cgroup_look_for_inner_quota(Cgroup *cgroup);
+
 /* Gives the CPU time in microseconds, and fills the throttling totals unless `slow` is NULL. */
 Reading cgroup_read_cpu_stat(Cgroup *cgroup, SlowReading *slow);
 

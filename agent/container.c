@@ -3,10 +3,10 @@
 #include "agent/incidents.h"
 #include "attune/base/log.h"
 
-/* Every slow file is read on one turn in so many, whether or not anything points to a change. */
-#define TURNS_PER_FULL_READ 10
-#define TURNS_PER_IDLE_READ 60
-/* A smaller move of memory.current is put down to the working set, until the next full read. */
+/* On one turn in so many, whether or not anything points to a change. */
+#define TURNS_PER_CACHE_READ 10
+#define TURNS_PER_FULL_READ 60
+/* A smaller move of memory.current is put down to the working set, until the cache is next read. */
 #define CACHE_TOLERANCE_DIVISOR 128
 
 /* The slow files, in groups that are read together. */
@@ -160,6 +160,7 @@ static void read_slow(Container *container, Reads reads) {
     }
     if (reads & READ_LIMITS) {
         cgroup_read_limits(cgroup, &slow);
+        cgroup_look_for_inner_quota(cgroup);
         /* systemd leaves the CPU controller off, and so cpu.max away, until some unit needs it. */
         if (*container->place.unit && slow.memory_limit_bytes.known && !slow.cpu_limit_millicores.known)
             slow.cpu_limit_millicores = reading_of(0);
@@ -259,12 +260,12 @@ static Reads reads_in_turn(const Container *container, uint64_t sweep) {
 
     if (count % SWEEPS_PER_SLOW_READ != 0)
         return 0;
-    if (turn % TURNS_PER_IDLE_READ == 0)
+    if (turn % TURNS_PER_FULL_READ == 0)
         return READ_ALL;
-    if (turn % TURNS_PER_FULL_READ == 0) {
+    if (turn % TURNS_PER_CACHE_READ == 0) {
         if (container->incidents.pod_limit_lags) /* the pod's limit is not notified */
             return READ_ALL;
-        wanted |= READ_CACHE | READ_EVENTS | READ_LIMITS;
+        wanted |= READ_CACHE;
     }
     if (may_have_stalled(container))
         wanted |= READ_CACHE | READ_STALLS;

@@ -37,7 +37,8 @@ struct Monitor {
 
     Pacer pacer;
     uint64_t sweeps;
-    MonoTime window_start;
+    bool sweeps_are_long; /* the last one took over half of the budget, by the clock */
+    MonoTime sweep_due, window_start;
     MonoTime caught_up_at;  /* when discovery last began to read its queue */
     bool retrying;          /* what fails now has been warned of */
     GHashTable *empty_pods; /* UID -> whether it has been warned of */
@@ -220,7 +221,6 @@ static void retry_missed(Monitor *monitor) {
 }
 
 static void sweep(Monitor *monitor) {
-    catch_up(monitor);
     if (monitor->sweeps % SWEEPS_PER_RETRY == 0)
         retry_missed(monitor);
     if (monitor->sweeps % SWEEPS_PER_SLOW_READ == 0)
@@ -248,13 +248,30 @@ static void pace(Monitor *monitor, Duration cost) {
                duration_format(pacer_period(pacer)).s);
 }
 
+/* Gives its cost. CPU time takes two system calls, so for a short sweep the clock stands in. */
+static Duration timed_sweep(Monitor *monitor, MonoTime start) {
+    Duration most_by_clock = { monitor->pacer.budget.usec / 2 };
+    bool by_cpu_time = monitor->sweeps_are_long;
+    Duration used = by_cpu_time ? cpu_time_used() : (Duration){ 0 };
+
+    sweep(monitor);
+
+    Duration passed = mono_between(start, now(monitor));
+    monitor->sweeps_are_long = passed.usec > most_by_clock.usec;
+    return (Duration){ by_cpu_time ? cpu_time_used().usec - used.usec
+                                   : MIN(passed.usec, most_by_clock.usec) };
+}
+
 static void on_sweep_due(void *data) {
     Monitor *monitor = data;
     MonoTime start = now(monitor);
-    Duration used = cpu_time_used();
 
-    sweep(monitor);
-    pace(monitor, (Duration){ cpu_time_used().usec - used.usec });
+    /* The loop has just asked the kernel, which saves a read of an empty queue. */
+    if (sd_event_source_get_pending(monitor->discovery_source) != 0)
+        catch_up(monitor);
+    else
+        monitor->caught_up_at.usec = MAX(monitor->caught_up_at.usec, monitor->sweep_due.usec);
+    pace(monitor, timed_sweep(monitor, start));
 
     /* Windows end on the sweep nearest their time, so each holds whole samples. */
     int64_t period = pacer_period(&monitor->pacer).usec;
@@ -262,8 +279,9 @@ static void on_sweep_due(void *data) {
         close_window(monitor);
 
     /* Missed sweeps are not made up for: the loop gets at least half a period for its other work. */
-    timer_set(monitor->sweep_timer,
-              (Duration){ MAX(period - mono_between(start, now(monitor)).usec, period / 2) });
+    MonoTime end = now(monitor);
+    monitor->sweep_due = (MonoTime){ MAX(start.usec + period, end.usec + period / 2) };
+    timer_set(monitor->sweep_timer, mono_between(end, monitor->sweep_due));
 }
 
 static void on_census_due(void *data) {
@@ -369,6 +387,7 @@ void monitor_finish(Monitor *monitor) {
     rescuer_stop(monitor->rescuer);
     for (guint i = 0; i < monitor->live->len; i++)
         container_modified(live_at(monitor, i)->container, NULL);
+    catch_up(monitor);
     sweep(monitor);
     close_window(monitor);
 }

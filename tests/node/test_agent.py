@@ -234,10 +234,10 @@ def test_throttling_is_that_of_the_child_that_has_the_exact_quota(node, agents, 
     """As crun sets a container up under systemd."""
     container = followed()
     child = f"{container.path}/container"
-    container.set("cpu.max", "100000 100000")
     node.run("mkdir", child)
     container.set("cgroup.subtree_control", "+cpu")
     container.set("container/cpu.max", "20000 100000")
+    container.set("cpu.max", "100000 100000")
     node.run(f"load join {child} burn 300")
 
     throttled = node.cgroup_counters(child, "cpu.stat")["nr_throttled"]
