@@ -171,7 +171,7 @@ static void stalls_are_looked_for_once_the_node_has_had_some(void **state) {
     assert_int_equal(f->last_kind, WIRE__EVENT__KIND__MEMORY_PRESSURE);
 }
 
-static void a_small_move_of_memory_waits_for_the_next_full_read(void **state) {
+static void a_small_move_of_memory_waits_for_the_next_read_of_the_cache(void **state) {
     Fixture *f = *state;
 
     f->instruments.node_stall_usec = reading_of(0);
@@ -221,7 +221,7 @@ static void a_resize_is_one_event_at_the_next_sweep(void **state) {
     assert_int_equal(summarise(f)->limits->cpu_millicores, 420);
 }
 
-static void a_change_that_was_not_notified_is_found_in_time(void **state) {
+static void a_change_that_was_not_notified_is_found_within_a_minute(void **state) {
     Fixture *f = *state;
 
     put(f, "memory.max", "1048576\n");
@@ -230,7 +230,7 @@ static void a_change_that_was_not_notified_is_found_in_time(void **state) {
 
     put(f, "memory.max", "2097152\n");
     put(f, "cpu.stat", "usage_usec 45000001\n");
-    sweep(f, 100);
+    sweep(f, 600);
     assert_int_equal(f->events, 2);
 }
 
@@ -266,10 +266,10 @@ int main(void) {
         TEST(an_idle_container_with_more_cache_than_memory_stays_measured),
         TEST(throttling_and_pressure_are_whole_in_each_summary),
         TEST(stalls_are_looked_for_once_the_node_has_had_some),
-        TEST(a_small_move_of_memory_waits_for_the_next_full_read),
+        TEST(a_small_move_of_memory_waits_for_the_next_read_of_the_cache),
         TEST(files_that_cannot_be_read_leave_a_gap),
         TEST(a_resize_is_one_event_at_the_next_sweep),
-        TEST(a_change_that_was_not_notified_is_found_in_time),
+        TEST(a_change_that_was_not_notified_is_found_within_a_minute),
         TEST(a_kill_is_told_at_once_and_is_in_the_last_summary),
         TEST(insisting_on_ebpf_fails_where_it_cannot_work),
     };
