@@ -173,7 +173,8 @@ def test_an_oom_kill_is_counted_for_the_container_that_was_killed(stage, node, a
 
     assert kills() == []
     node.run(f"touch /proc/$(sort -n {node.cgroup(pod, 'hungry')}/cgroup.procs | head -1)/root/tmp/go")
-    wait(lambda: "OOMKilled" in json.dumps(stage.kube.get("Pod", "pair", stage.namespace)["status"]),
+    # containerd may miss the cause of a kill whose cgroup goes at once, and say "Error".
+    wait(lambda: '"exitCode": 137' in json.dumps(stage.kube.get("Pod", "pair", stage.namespace)["status"]),
          "the kill")
     assert wait(kills, "its count") == [
         ({"namespace": stage.namespace, "workload": "pair", "container": "hungry"}, 1)]
