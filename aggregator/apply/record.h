@@ -87,10 +87,10 @@ static inline bool recorded_change(const RecordedContainer *container) {
     return !sizes_equal(&container->from, &container->to);
 }
 
-/* NULL if we have never resized it. */
 /* Whether the latest resize set out to raise any request. */
 bool record_raises_request(const Record *record);
 
+/* NULL if we have never resized it. */
 RecordedContainer *record_container(const Record *record, const char *name);
 
 /* NULL unless the container's memory limit is above what it would be without a rescue, and is ours. */

@@ -22,10 +22,13 @@ static inline bool pod_is_boosted(const Pod *pod) {
     return labels_get(&pod->meta.annotations, BOOST_STAMP) != NULL;
 }
 
+static inline bool pod_has_sizing_stamp(const Pod *pod) {
+    return g_strcmp0(labels_get(&pod->meta.annotations, INITIAL_SIZING), "applied") == 0;
+}
+
 /* Whether the webhook gave every container the size that it was due. */
 static inline bool pod_was_sized_at_creation(const Pod *pod) {
-    return g_strcmp0(labels_get(&pod->meta.annotations, INITIAL_SIZING), "applied") == 0 &&
-           !labels_get(&pod->meta.annotations, INITIAL_SIZING_HELD);
+    return pod_has_sizing_stamp(pod) && !labels_get(&pod->meta.annotations, INITIAL_SIZING_HELD);
 }
 
 /* The `metadata` of a merge patch that stores the record and makes the tracking keys agree with it.

@@ -36,7 +36,7 @@ static Provenance provenance_of(const Situation *situation, const Container *con
         return provenance_of_deed(record, recorded);
     if (as_declared)
         return (Provenance){ "Declared", "its size is as declared" };
-    if (!recorded && g_strcmp0(labels_get(&pod->meta.annotations, INITIAL_SIZING), "applied") == 0)
+    if (!recorded && pod_has_sizing_stamp(pod))
         return (Provenance){ "InitialSizing", "a policy sized the pod at its creation", pod->meta.created };
     return (Provenance){ "Other",
                          "its size comes from an older template, a LimitRange or somebody else's resize" };
