@@ -263,8 +263,10 @@ def test_history_survives_kill_9_of_the_aggregator(stage, kube, node, outcomes, 
         [container] = aggregator.pod()["status"]["containerStatuses"]
         return container["restartCount"] > restarts and container["ready"] and container
 
-    # The kubelet may have collected the dead container, and `lastState` with it.
-    assert wait(restarted, "the aggregator to come back")["restartCount"] == restarts + 1
+    back = wait(restarted, "the aggregator to come back")
+    assert back["restartCount"] == restarts + 1
+    if "terminated" in back["lastState"]:  # The kubelet may have collected the dead container.
+        assert back["lastState"]["terminated"]["exitCode"] == 128 + 9
     after = edit_policy(33)
     assert after["dataPoints"] == pytest.approx(before["dataPoints"], abs=2)  # A last report may be late.
     old, new = (amount("memory", each["explanation"]["memory"]["rawPercentile"]) for each in (before, after))

@@ -75,12 +75,13 @@ class TestBeforeTheKill:
     def test_a_container_that_only_fills_its_page_cache_is_never_raised(self, pods, node):
         """Comes after the leaks: it takes a whole CPU, which their raises need on a slow node."""
         cache = pods["cache"]
-        if node.kind.cgroup_driver == "systemd":
+        braked = node.kind.cgroup_driver == "systemd"
+        if braked:
             cache.wait_until_armed()
         cache.start()
         assert cache.outcome("stream").survived
-        # Those of the pod, whose limit comes first where there is no brake.
-        events = node.cgroup_counters(f"{cache.cgroup()}/..", "memory.events")
+        # Where there is no brake, the pod's limit comes first.
+        events = node.cgroup_counters(cache.cgroup() if braked else f"{cache.cgroup()}/..", "memory.events")
         assert events["high"] + events["max"] > 0
 
         def summaries():
