@@ -150,7 +150,7 @@ def test_bad_reports_are_refused_while_another_node_keeps_reporting(aggregator, 
         (b"\xff" * 100, 400, "not a protobuf Report"),
         (bad.report()[:-1], 400, "not a protobuf Report"),
         (empty_container * (MIB // 2), 400, "over 8 MiB to decode"),
-        (iter([bad.report()]), 400, "Content-Length"),
+        (iter(()), 400, "Content-Length"),  # Chunked, but with no chunk that the refusal could cut off.
         (b"", 400, "node: missing"),
         (bad.report(window_usec=2**63), 400, "window_usec"),
         (bad.report(containers=[{"container_id": "a\nb"}]), 400, "containers[0].container_id"),

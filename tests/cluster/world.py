@@ -45,6 +45,10 @@ def pinned(size, **more):
     return {"minAllowed": size, "maxAllowed": size, **more}
 
 
+def condition_in(status, type):
+    return next((each for each in status.get("conditions", []) if each["type"] == type), {})
+
+
 class World:
     def __init__(self, control_plane, namespace, aggregator, sim, wire):
         self.kube = control_plane.kube
@@ -273,13 +277,20 @@ class World:
     def status(self, policy="web"):
         return self.kube.get("AttunePolicy", policy, self.namespace).get("status", {})
 
+    def present_status(self, policy="web"):
+        """For use in a wait: it fails while status still describes the spec from before an edit."""
+        stored = self.kube.get("AttunePolicy", policy, self.namespace)
+        status = stored.get("status", {})
+        assert status.get("observedGeneration") == stored["metadata"]["generation"], status
+        return status
+
     def condition(self, type, policy="web"):
         """{} if there is none."""
-        return next((each for each in self.status(policy).get("conditions", []) if each["type"] == type), {})
+        return condition_in(self.status(policy), type)
 
     def wait_for_condition(self, type, status, reason, policy="web"):
         def reached():
-            seen = self.condition(type, policy)
+            seen = condition_in(self.present_status(policy), type)
             assert (seen.get("status"), seen.get("reason")) == (status, reason), seen
             return seen
 
@@ -301,7 +312,7 @@ class World:
 
     def wait_for_hold(self, reason, policy="web"):
         def held():
-            holds = self.status(policy).get("holds", [])
+            holds = self.present_status(policy).get("holds", [])
             assert any(each["reason"] == reason for each in holds), holds
             return next(each for each in holds if each["reason"] == reason)
 
