@@ -3,5 +3,6 @@ aggregator_sources += files(
     'progress.c',
     'record.c',
     'resizer.c',
+    'rests.c',
     'tracking.c',
 )

@@ -1,10 +1,10 @@
 #include "aggregator/apply/resizer.h"
 
 #include "aggregator/apply/progress.h"
+#include "aggregator/apply/rests.h"
 #include "aggregator/apply/tracking.h"
 #include "aggregator/cluster/facts.h"
 #include "aggregator/guard/guards.h"
-#include "attune/base/backoff.h"
 
 #define KUBELET_DEADLINE MINUTES(5)
 #define CGROUP_DEADLINE MINUTES(1)
@@ -19,18 +19,10 @@ typedef struct {
     Timer *deadline;
 } Operation;
 
-/* A race is worth another try at once; a refusal will most likely be repeated. */
-typedef struct {
-    Backoff after_race, after_urgent_race, after_refusal;
-    MonoTime until;
-    Urgency urgency; /* these two of the last attempt */
-    bool timed_out;
-} Rest;
-
 struct Resizer {
     Aggregator *app;
     GHashTable *operations; /* by pod uid */
-    GHashTable *rests;      /* likewise */
+    Rests *rests;
     Timer *orphan_timer;
 };
 
@@ -263,40 +255,14 @@ static void on_deadline(void *data) {
     advance(op, differs ? GOT_OTHER_LIMITS : GOT_DEADLINE);
 }
 
-static void rest_after(Resizer *resizer, const Resize *resize) {
-    const Pod *pod = resize->pod;
-    Result result = resize->machine.result;
-    bool is_rescue = resize->urgency == URGENCY_RESCUE;
-
-    if (result_succeeded(result) || result == RESULT_NOTED ||
-        !kube_cache_get(resizer->app->cluster->cache[CACHE_PODS], pod->meta.namespace, pod->meta.name)) {
-        g_hash_table_remove(resizer->rests, pod->meta.uid);
-        return;
-    }
-
-    Rest *rest = g_hash_table_lookup(resizer->rests, pod->meta.uid);
-    if (!rest) {
-        rest = g_new(Rest, 1);
-        *rest = (Rest){ { MILLISECONDS(250), SECONDS(15) },
-                        { MILLISECONDS(10), SECONDS(2) },
-                        { MINUTES(1), HOURS(1) } };
-        g_hash_table_insert(resizer->rests, g_strdup(pod->meta.uid), rest);
-    }
-
-    /* After a first time-out, or an ordinary size that is infeasible, the next plan will be a different one.
-     */
-    bool refused = result == RESULT_REFUSED || result == RESULT_NOT_IN_CGROUP ||
-                   (result == RESULT_TIMED_OUT && (rest->timed_out || is_rescue)) ||
-                   (result == RESULT_INFEASIBLE && resize->record->deed != DEED_RESIZE && resize->urgency);
-    Backoff *after_race = is_rescue ? &rest->after_urgent_race : &rest->after_race;
-    rest->timed_out = result == RESULT_TIMED_OUT;
-    rest->urgency = resize->urgency;
-    rest->until =
-        mono_add(clock_mono(resizer->app->clock), backoff_next(refused ? &rest->after_refusal : after_race));
-}
-
 static void end(Operation *op) {
-    rest_after(op->resizer, &op->seen);
+    const Aggregator *app = op->resizer->app;
+    const Meta *meta = &op->seen.pod->meta;
+
+    if (kube_cache_get(app->cluster->cache[CACHE_PODS], meta->namespace, meta->name))
+        rests_note(op->resizer->rests, &op->seen, clock_mono(app->clock));
+    else
+        rests_forget(op->resizer->rests, op->seen.pod);
     op->options.owner->moved(&op->seen, op->options.data);
     g_hash_table_remove(op->resizer->operations, op->seen.pod->meta.uid);
 }
@@ -365,7 +331,7 @@ static void supersede(Operation *op) {
 /* Every write is conditional on the pod's version, so a stale cache costs only another try. */
 static bool may_trust_caches(const Operation *op, const Node *node) {
     return op->seen.urgency == URGENCY_RESCUE && node && !pod_is_critical(op->seen.pod) &&
-           !g_hash_table_contains(op->resizer->rests, op->seen.pod->meta.uid);
+           !rests_has_failed(op->resizer->rests, op->seen.pod);
 }
 
 void resizer_start(Resizer *resizer, const Pod *pod, const ResizeOptions *options) {
@@ -406,12 +372,7 @@ const Resize *resizer_find(const Resizer *resizer, const Pod *pod) {
 }
 
 Duration resizer_rest(const Resizer *resizer, const Pod *pod, Urgency urgency) {
-    const Rest *rest = g_hash_table_lookup(resizer->rests, pod->meta.uid);
-    Duration left = rest && rest->urgency >= urgency
-                        ? mono_between(clock_mono(resizer->app->clock), rest->until)
-                        : (Duration){ 0 };
-
-    return (Duration){ MAX(left.usec, 0) };
+    return rests_left(resizer->rests, pod, urgency, clock_mono(resizer->app->clock));
 }
 
 static Got plan_nothing(G_GNUC_UNUSED Resize *resize, G_GNUC_UNUSED void *data) {
@@ -443,7 +404,7 @@ void resizer_disown(Resizer *resizer, const void *data) {
 
 void resizer_forget_all(Resizer *resizer) {
     g_hash_table_remove_all(resizer->operations);
-    g_hash_table_remove_all(resizer->rests);
+    rests_forget_all(resizer->rests);
 }
 
 /* Open records that no policy takes up, because it is gone, paused or invalid. */
@@ -474,7 +435,7 @@ static void on_pod(const void *before, const void *after, void *data) {
 
     resizer_look_again(pod, resizer);
     if (!after)
-        g_hash_table_remove(resizer->rests, pod->meta.uid);
+        rests_forget(resizer->rests, pod);
 }
 
 Resizer *resizer_new(Aggregator *app) {
@@ -483,7 +444,7 @@ Resizer *resizer_new(Aggregator *app) {
     *resizer = (Resizer){
         .app = app,
         .operations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, operation_free),
-        .rests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .rests = rests_new(),
         .orphan_timer = timer_new(app->loop, "orphans", adopt_orphans, resizer),
     };
     timer_set(resizer->orphan_timer, ORPHAN_INTERVAL);
@@ -497,6 +458,6 @@ void resizer_free(Resizer *resizer) {
     kube_cache_unsubscribe(resizer->app->cluster->cache[CACHE_PODS], resizer);
     timer_free(resizer->orphan_timer);
     g_hash_table_unref(resizer->operations);
-    g_hash_table_unref(resizer->rests);
+    rests_free(resizer->rests);
     g_free(resizer);
 }

@@ -22,6 +22,7 @@ unit_tests += {
     'memo': [aggregator_core],
     'machine': [aggregator_core],
     'record': [aggregator_core],
+    'rests': [aggregator_core],
     'history': [aggregator_core],
     'hpa': [aggregator_core],
     'template': [aggregator_core],
