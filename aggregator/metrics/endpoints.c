@@ -1,5 +1,6 @@
 #include "aggregator/metrics/endpoints.h"
 
+#include "aggregator/metrics/gzip.h"
 #include "aggregator/metrics/process.h"
 #include "aggregator/metrics/refusals.h"
 #include "attune/http/server.h"
@@ -30,10 +31,14 @@ static void tick(void *data) {
 
 static void serve_metrics(HttpRequest *request, void *data) {
     Endpoints *endpoints = data;
+    bool gzip = gzip_is_asked_for(http_request_header(request, "Accept-Encoding"));
 
     metrics_sample_process(endpoints->metrics);
+    http_add_header(request, "Vary", "Accept-Encoding");
+    if (gzip)
+        http_add_header(request, "Content-Encoding", "gzip");
     http_reply_take(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-                    metrics_render(endpoints->metrics));
+                    gzip ? metrics_render_gzip(endpoints->metrics) : metrics_render(endpoints->metrics));
 }
 
 static void serve_health(HttpRequest *request, void *data) {

@@ -279,10 +279,11 @@ static const char *type_name(const MetricSpec *spec) {
     g_assert_not_reached();
 }
 
-static void append_family(GString *out, const MetricSpec *spec, Family *family) {
-    g_autoptr(GPtrArray) all = copy_series(family);
+void metrics_render_one(Metrics *metrics, Metric metric, GString *out) {
+    const MetricSpec *spec = &metric_table[metric];
+    g_autoptr(GPtrArray) all = metrics ? copy_series(&metrics->families[metric]) : NULL;
 
-    if (all->len == 0)
+    if (!all || all->len == 0)
         return;
     g_ptr_array_sort(all, compare_series);
     g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", spec->name, spec->help, spec->name,
@@ -300,7 +301,7 @@ static void append_family(GString *out, const MetricSpec *spec, Family *family) 
 GString *metrics_render(Metrics *metrics) {
     GString *out = g_string_new(NULL);
 
-    for (Metric m = 0; metrics && m < METRIC_COUNT; m++)
-        append_family(out, &metric_table[m], &metrics->families[m]);
+    for (Metric m = 0; m < METRIC_COUNT; m++)
+        metrics_render_one(metrics, m, out);
     return out;
 }

@@ -45,3 +45,5 @@ void metrics_forget(Metrics *metrics, MetricLabels pairs);
 
 /* Prometheus's text format, in a stable order. The caller frees it. */
 GString *metrics_render(Metrics *metrics);
+/* Appends one metric's part of that. */
+void metrics_render_one(Metrics *metrics, Metric metric, GString *out);

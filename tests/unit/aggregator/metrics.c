@@ -1,8 +1,10 @@
 #include "aggregator/metrics/endpoints.h"
+#include "aggregator/metrics/gzip.h"
 #include "tests/unit/http/client.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <zlib.h>
 
 #define AWKWARD "a\"b\\c\nd\xff"
 
@@ -94,6 +96,40 @@ static void threads_lose_no_count(G_GNUC_UNUSED void **state) {
     assert_true(metrics_get(metrics, METRIC_RECONCILE_ERRORS, LABELS("fetch")) == 4000);
 }
 
+static void gzip_holds_the_same_text(G_GNUC_UNUSED void **state) {
+    g_autoptr(Metrics) metrics = metrics_new();
+
+    /* Random names, so that one metric fills zlib's output many times over. */
+    for (int i = 0; i < 5000; i++) {
+        g_autofree char *name = g_uuid_string_random();
+
+        metrics_set(metrics, METRIC_PODS_DEFERRED, LABELS("shop", name), i);
+    }
+    metrics_set(metrics, METRIC_CONFIDENCE, LABELS("shop", "web", "app"), 1);
+
+    g_autoptr(GString) text = metrics_render(metrics);
+    g_autoptr(GString) packed = metrics_render_gzip(metrics);
+    g_autofree char *unpacked = g_malloc0(text->len + 1);
+    z_stream stream = { .next_in = (Bytef *)packed->str,
+                        .avail_in = packed->len,
+                        .next_out = (Bytef *)unpacked,
+                        .avail_out = text->len };
+
+    assert_int_equal(inflateInit2(&stream, MAX_WBITS + 16), Z_OK);
+    assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
+    inflateEnd(&stream);
+    assert_int_equal(stream.avail_in, 0);
+    assert_string_equal(unpacked, text->str);
+}
+
+static void gzip_is_only_for_those_who_ask(G_GNUC_UNUSED void **state) {
+    assert_true(gzip_is_asked_for("gzip"));
+    assert_true(gzip_is_asked_for("zstd, GZip ,br"));
+    assert_false(gzip_is_asked_for(NULL));
+    assert_false(gzip_is_asked_for("identity"));
+    assert_false(gzip_is_asked_for("gzip;q=0"));
+}
+
 static void every_row_passes_promtool(G_GNUC_UNUSED void **state) {
     const char *const values[METRIC_MAX_LABELS] = { AWKWARD };
     g_autoptr(Metrics) metrics = metrics_new();
@@ -182,6 +218,8 @@ int main(void) {
         cmocka_unit_test(buckets_are_cumulative_and_include_their_bound),
         cmocka_unit_test(forgetting_takes_only_exact_matches),
         cmocka_unit_test(threads_lose_no_count),
+        cmocka_unit_test(gzip_holds_the_same_text),
+        cmocka_unit_test(gzip_is_only_for_those_who_ask),
         cmocka_unit_test(every_row_passes_promtool),
         cmocka_unit_test_setup_teardown(a_scrape_describes_the_process, serve, stop_serving),
         cmocka_unit_test_setup_teardown(health_follows_the_loop, serve, stop_serving),
