@@ -14,15 +14,15 @@ typedef struct {
 typedef struct {
     Resource resource;
     WallTime cutoff, now;
-    GArray *readings; /* or NULL, if they are only to be counted */
-    GArray *steps;    /* of MeasuredStep, or NULL */
+    Reading *readings; /* with room for them all; or NULL, if they are only to be counted */
+    GArray *steps;     /* of MeasuredStep, or NULL */
     size_t count;
     WallTime first, last;
-    double covered_usec;
+    double covered; /* in microseconds, times COVER_FULL */
     int64_t runs;
 } Reader;
 
-static void read_slot(Reader *reader, Slot slot, const Point *points, size_t count) {
+static inline void read_slot(Reader *reader, Slot slot, const Point *points, size_t count) {
     Resource r = reader->resource;
 
     if (slot_end(slot).usec <= reader->cutoff.usec || is_in_future(slot.start, reader->now))
@@ -32,25 +32,25 @@ static void read_slot(Reader *reader, Slot slot, const Point *points, size_t cou
         if (points[i].value[r] == VALUE_ABSENT)
             continue;
 
-        double covered_usec = (double)slot.step.usec * points[i].cover[r] / COVER_FULL;
+        int64_t covered = slot.step.usec * points[i].cover[r];
         if (reader->steps && i == 0) {
             MeasuredStep step = {
-                slot.start, slot.step, { (int64_t)covered_usec }, value_decode(r, points->value[r])
+                slot.start, slot.step, { covered / COVER_FULL }, value_decode(r, points->value[r])
             };
             g_array_append_val(reader->steps, step);
         }
-        if (reader->readings) {
-            Reading reading = { { slot.start, value_decode(r, points[i].value[r]) }, i };
-            g_array_append_val(reader->readings, reading);
-        }
+        if (reader->readings)
+            reader->readings[reader->count] =
+                (Reading){ { slot.start, value_decode(r, points[i].value[r]) }, i };
         reader->first.usec = reader->count++ ? MIN(reader->first.usec, slot.start.usec) : slot.start.usec;
         reader->last.usec = MAX(reader->last.usec, slot.start.usec);
-        reader->covered_usec += covered_usec;
+        reader->covered += (double)covered;
     }
 }
 
 static void read_chunk(Reader *reader, const History *history, const Chunk *chunk) {
     g_autofree Point *points = chunk_points(chunk);
+    int64_t first_open = history->open->len ? history_open_at(history, 0)->slot.start.usec : INT64_MAX;
 
     for (size_t first = 0, end = 0; first < chunk->count; first = end) {
         Slot slot = chunk_slot(chunk, &points[first]);
@@ -58,7 +58,7 @@ static void read_chunk(Reader *reader, const History *history, const Chunk *chun
         while (end < chunk->count && points[end].slot == points[first].slot)
             end++;
         /* A slot that a late report opened again is read with its tallies. */
-        if (!history_is_open(history, slot))
+        if (slot.start.usec < first_open || !history_is_open(history, slot))
             read_slot(reader, slot, points + first, end - first);
     }
 }
@@ -118,7 +118,7 @@ GArray *history_steps(const History *history, Resource resource) {
     return reader.steps;
 }
 
-static Usage survey(const History *history, Resource resource, GArray *readings) {
+static Usage survey(const History *history, Resource resource, Reading *readings) {
     const HistoryPolicy *policy = &history->policy;
     Reader reader = reader_of(history, resource);
 
@@ -129,7 +129,7 @@ static Usage survey(const History *history, Resource resource, GArray *readings)
     return (Usage){
         .profile = { reader.count, .confidence = profile_confidence(wall_between(reader.first, reader.last),
                                                                     reader.count) },
-        .data_points = (int64_t)(reader.covered_usec / (double)policy->step.usec + COVER_TOLERANCE),
+        .data_points = (int64_t)(reader.covered / (double)(policy->step.usec * COVER_FULL) + COVER_TOLERANCE),
         .runs = history_folding(history).counts_runs ? reader.runs : 0,
         .newest = history->newest[resource],
     };
@@ -141,22 +141,23 @@ Usage history_coverage(const History *history, Resource resource) {
 
 static Usage compute_usage(const History *history, Resource resource) {
     const HistoryPolicy *policy = &history->policy;
-    g_autoptr(GArray) found = g_array_new(false, false, sizeof(Reading));
-    Usage usage = survey(history, resource, found);
+    g_autofree Reading *readings =
+        g_new(Reading, history->series.points + (size_t)history->open->len * SLOT_MAX_POINTS);
+    Usage usage = survey(history, resource, readings);
+    size_t count = usage.profile.samples;
 
-    if (found->len == 0)
+    if (count == 0)
         return usage;
 
-    Reading *readings = &g_array_index(found, Reading, 0);
-    g_autofree Sample *samples = g_new(Sample, found->len);
+    g_autofree Sample *samples = g_new(Sample, count);
 
     if (resource == RESOURCE_CPU && policy->rate_window.usec > policy->step.usec)
-        smooth(readings, found->len, policy->rate_window, samples);
+        smooth(readings, count, policy->rate_window, samples);
     else
-        for (size_t i = 0; i < found->len; i++)
+        for (size_t i = 0; i < count; i++)
             samples[i] = readings[i].sample;
 
-    usage.profile = profile_from_samples(samples, found->len);
+    usage.profile = profile_from_samples(samples, count);
     return usage;
 }
 
