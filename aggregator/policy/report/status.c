@@ -17,6 +17,7 @@ struct StatusWriter {
     json_t *written; /* what the server has, as far as we know; folded, like the next */
     json_t *writing;
     KubeCall *call;
+    bool behind; /* a pass came during the call, so its status is still to be written */
     MonoTime not_before;
     Backoff backoff;
     unsigned reverts, reverts_writing, reverts_written; /* counts of rows */
@@ -132,18 +133,34 @@ const json_t *status_history(const StatusWriter *writer) {
     return writer->history;
 }
 
+/* Makes an object or a list of objects the parent's own, to delete keys from. What lies below stays shared.
+ */
+static json_t *own_copy(json_t *parent, const char *key) {
+    json_t *copy = json_copy(json_object_get(parent, key));
+    json_t *item = NULL;
+    size_t i = 0;
+
+    json_array_foreach (copy, i, item)
+        json_array_set_new(copy, i, json_copy(item));
+    return copy && json_object_set_new(parent, key, copy) == 0 ? copy : NULL;
+}
+
 /* Without the time of writing. */
 static json_t *content(const json_t *status) {
-    json_t *copy = json_deep_copy(status);
+    json_t *copy = json_copy((json_t *)status);
+    json_t *recommendations = own_copy(copy, "recommendations");
     json_t *recommendation = NULL;
     json_t *container = NULL;
     size_t i = 0;
     size_t j = 0;
 
     json_object_del(copy, "lastReconcileTime");
-    json_array_foreach (json_at(copy, "recommendations"), i, recommendation)
-        json_array_foreach (json_at(recommendation, "containers"), j, container)
+    json_array_foreach (recommendations, i, recommendation) {
+        json_t *containers = own_copy(recommendation, "containers");
+
+        json_array_foreach (containers, j, container)
             json_object_del(container, "lastUpdated");
+    }
     return copy;
 }
 
@@ -152,7 +169,7 @@ static json_t *essence(const json_t *status) {
     static const char *const drifting[] = { "dataPoints", "confidence",    "explanation",
                                             "reason",     "currentTarget", "members" };
     json_t *copy = content(status);
-    json_t *workloads = json_at(copy, "workloads");
+    json_t *workloads = own_copy(copy, "workloads");
     json_t *recommendation = NULL;
     json_t *container = NULL;
     size_t i = 0;
@@ -217,6 +234,8 @@ static void on_written(G_GNUC_UNUSED json_t *reply, const GError *error, void *d
     StatusWriter *writer = data;
     PolicyRun *run = writer->run;
     Duration gap = error ? backoff_next(&writer->backoff) : LEAST_GAP;
+    /* A revert's last steps wait for its row to be saved. */
+    bool awaited = error || writer->behind || !status_reverts_are_saved(writer);
 
     if (error && !error_is(error, ERROR_NOT_FOUND)) {
         log_warning("policy %s/%s: cannot write its status: %s", run_namespace(run), run_name(run),
@@ -232,7 +251,7 @@ static void on_written(G_GNUC_UNUSED json_t *reply, const GError *error, void *d
     g_clear_pointer(&writer->writing, json_decref);
     g_clear_pointer(&writer->call, kube_call_free);
     writer->not_before = mono_add(clock_mono(run->app->clock), gap);
-    run_wake(run, gap);
+    run_wake(run, awaited ? gap : heartbeat_of(run));
 }
 
 static void write_status(StatusWriter *writer, json_t *status) {
@@ -240,12 +259,11 @@ static void write_status(StatusWriter *writer, json_t *status) {
     g_autofree char *path = kube_path(meta->kind, meta->namespace, meta->name, "status");
     json_auto_t *patch = json_pack("[{s:s,s:s,s:s},{s:s,s:s,s:O}]", "op", "test", "path", "/metadata/uid",
                                    "value", meta->uid, "op", "add", "path", "/status", "value", status);
+    KubeRequest request = { KUBE_PATCH, path, patch, KUBE_PATCH_JSON, .ignore_reply = true };
 
     writer->writing = status_folded(status);
     writer->reverts_writing = writer->reverts;
-    writer->call =
-        kube_call_async(writer->run->app->api, &(KubeRequest){ KUBE_PATCH, path, patch, KUBE_PATCH_JSON },
-                        on_written, writer);
+    writer->call = kube_call_async(writer->run->app->api, &request, on_written, writer);
 }
 
 static bool is_as_cached(const PolicyRun *run, const json_t *status) {
@@ -258,7 +276,8 @@ void status_publish(StatusWriter *writer) {
     PolicyRun *run = writer->run;
     Duration too_soon = mono_between(clock_mono(run->app->clock), writer->not_before);
 
-    if (writer->call)
+    writer->behind = writer->call != NULL;
+    if (writer->behind)
         return;
     if (too_soon.usec > 0) {
         run_wake(run, too_soon);
