@@ -77,7 +77,6 @@ static void take(Target *target, const GArray *result, const char *url) {
     events_send(run->app->events, &run->object->meta, (EventKind){ most ? "Backfilled" : "BackfillEmpty" },
                 "%s: %s had %zu steps of usage from before the agents' first", target_name(target), origin,
                 most);
-    run_wake(run, MILLISECONDS(g_tree_nnodes(run->targets)));
 }
 
 static void put_off(Backfill *backfill, Target *target, const GError *error) {
@@ -127,6 +126,7 @@ static void on_fetched(const GError *error, void *data) {
         if (target->run->policy == backfill->policy && target->run->may_act)
             take(target, fetch_result(backfill->fetch), backfill->options.url);
     }
+    run_wake(target->run, MILLISECONDS(g_tree_nnodes(target->run->targets)));
     end_fetch(backfill);
     timer_set(backfill->timer, (Duration){ MAX(pause.usec, LEAST_PAUSE.usec) });
 }

@@ -210,6 +210,17 @@ def test_a_backfill_gives_advice_at_once_and_happens_once(world, aggregator, pro
         assert world.sizes()[0]["limits"]["cpu"] == "1"
 
 
+def test_a_failed_backfill_is_in_status_before_the_next_step(world, aggregator, prometheus):
+    world.deployment()
+    with FaultyFront(prometheus) as front:
+        front.fault = failing(after=5)  # By then the passes that follow a policy's creation are over.
+        aggregator.restart(LOOPBACK, f"--backfill-url={front.url}")
+        world.policy(metricsSource={"queryStep": "5m", "historyWindow": "24h"})
+        # Left alone, this policy is looked at once a minute.
+        [row] = world.wait_for(lambda: world.status().get("workloadErrors"), "the error in status", timeout=45)
+        assert "injected fault" in row["error"]
+
+
 @contextlib.contextmanager
 def well_known_service(kube, port):
     """An alias for a port on loopback, and the right to see it that the chart gives with `compat`."""

@@ -186,8 +186,11 @@ def partial(warning="injected warning", change=lambda result: result):
     return fault
 
 
-def failing(code=500, text="injected fault"):
-    return lambda handler: handler.reply(code, text.encode())
+def failing(code=500, text="injected fault", after=0):
+    def fault(handler):
+        if not handler.server.front.closing.wait(after):
+            handler.reply(code, text.encode())
+    return fault
 
 
 def redirecting(url):
