@@ -74,6 +74,32 @@ static void find_latest(Target *target) {
     }
 }
 
+/* Pods that were never resized share one record. */
+static Record *blank_record(void) {
+    static Record *blank;
+
+    if (!blank)
+        blank = record_parse(NULL);
+    return blank;
+}
+
+static void release_record(void *record) {
+    if (record != blank_record())
+        record_free(record);
+}
+
+static void read_records(Target *target) {
+    target->records = g_ptr_array_new_full(target->pods->len, release_record);
+    for (size_t i = 0; i < target->pods->len; i++) {
+        const Pod *pod = target->pods->pdata[i];
+        const char *annotation = labels_get(&pod->meta.annotations, RECORD_ANNOTATION);
+        Record *record = annotation ? record_parse(annotation) : blank_record();
+
+        target->whole_cpus |= record->refused[RESOURCE_CPU] == REFUSED_ANY;
+        g_ptr_array_add(target->records, record);
+    }
+}
+
 void target_refresh(Target *target, const Workload *workload) {
     PolicyRun *run = target->run;
     g_autoptr(GArray) earlier = target->advice;
@@ -81,13 +107,7 @@ void target_refresh(Target *target, const Workload *workload) {
     forget_pods(target);
     target->workload = kube_object_ref(workload);
     target->pods = cluster_pods_of(run->app->cluster, &workload->meta);
-    target->records = g_ptr_array_new_full(target->pods->len, (GDestroyNotify)record_free);
-    for (size_t i = 0; i < target->pods->len; i++) {
-        Record *record = record_of(target->pods->pdata[i]);
-
-        target->whole_cpus |= record->refused[RESOURCE_CPU] == REFUSED_ANY;
-        g_ptr_array_add(target->records, record);
-    }
+    read_records(target);
     find_latest(target);
     source_choose(target);
     target->advice =

@@ -30,7 +30,7 @@ struct Target {
 
     /* As of the latest pass. */
     GPtrArray *pods;
-    GPtrArray *records; /* one for each pod */
+    GPtrArray *records; /* one for each pod; only to be read */
     GArray *advice;     /* of Advice, one for each managed container */
     Reason blocked_by;  /* another autoscaler, or 0 */
     Reason request_held_by[RESOURCE_COUNT];
