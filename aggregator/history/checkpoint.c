@@ -3,6 +3,7 @@
 #include "aggregator/history/rows.h"
 #include "attune/base/log.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 
 /* One checkpoint. Its thread has it, and the database, to itself until `finished`. */
@@ -49,6 +50,8 @@ static void *write_in_background(void *data) {
     job_run(job);
     if (job->error)
         log_error("%s; it is still in memory, and the next checkpoint tries again", job->error->message);
+    /* Or the room that this job took, or a pile of waiting reports, would stay resident for good. */
+    malloc_trim(0);
     atomic_store(&job->finished, true);
     return NULL;
 }
