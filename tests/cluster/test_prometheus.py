@@ -217,7 +217,7 @@ def test_a_failed_backfill_is_in_status_before_the_next_step(world, aggregator, 
         aggregator.restart(LOOPBACK, f"--backfill-url={front.url}")
         world.policy(metricsSource={"queryStep": "5m", "historyWindow": "24h"})
         # Left alone, this policy is looked at once a minute.
-        [row] = world.wait_for(lambda: world.status().get("workloadErrors"), "the error in status", timeout=45)
+        [row] = world.wait_for(lambda: world.status().get("workloadErrors"), "the error", timeout=45)
         assert "injected fault" in row["error"]
 
 
