@@ -92,8 +92,8 @@ static void read_records(Target *target) {
     target->records = g_ptr_array_new_full(target->pods->len, release_record);
     for (size_t i = 0; i < target->pods->len; i++) {
         const Pod *pod = target->pods->pdata[i];
-        const char *annotation = labels_get(&pod->meta.annotations, RECORD_ANNOTATION);
-        Record *record = annotation ? record_parse(annotation) : blank_record();
+        Record *record =
+            labels_get(&pod->meta.annotations, RECORD_ANNOTATION) ? record_of(pod) : blank_record();
 
         target->whole_cpus |= record->refused[RESOURCE_CPU] == REFUSED_ANY;
         g_ptr_array_add(target->records, record);
